@@ -1,0 +1,1 @@
+//! Deterministic simulation and load testing for real-time multiplayer servers.

@@ -1,0 +1,1 @@
+//! Matchmade chess with clocks: server, bots and checks.

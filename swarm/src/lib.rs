@@ -1,0 +1,1 @@
+//! The load generator and its command line.

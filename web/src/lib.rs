@@ -1,0 +1,1 @@
+//! HTTP and WebSocket, served and called through a Simul Host.
