@@ -1,1 +1,6 @@
-//! Matchmade chess with clocks: server, bots and checks.
+//! Matchmade chess with clocks: a clustered server, its bots, and the checks that judge them.
+
+#[expect(missing_docs, reason = "each variant describes its fields")]
+pub mod claims;
+pub mod protocol;
+pub mod settings;
