@@ -1,1 +1,46 @@
-//! What a game is written against: Host, Game, scenarios, history, checks and results.
+//! What a game is written against.
+//!
+//! A [`Game`] supplies server processes, bot scripts and checks. Servers and bots reach the outside only through
+//! [`Host`], so the same code runs in the simulator and on real sockets. They record events, which each [`Check`]
+//! judges by the run's true time.
+
+mod command;
+mod fault;
+mod game;
+mod history;
+mod host;
+mod link;
+mod metrics;
+mod random;
+#[doc(hidden)]
+pub mod results;
+mod run;
+mod scenario;
+mod time;
+mod units;
+mod verdict;
+
+pub use command::Catalog;
+pub use fault::{Direction, Fault, FaultKind};
+pub use game::{Bot, Bug, Described, Game, Input, Parts, Population, Server, Setup};
+pub use history::{Actor, BotId, Check, Entry, Gauge, Judge, Transit, Trial, Violation};
+pub use host::{File, Files, Host, Listener, Stream, Tap, TimedOut};
+pub use link::Link;
+pub use metrics::{Flow, HeatMap, Metrics, Plot};
+pub use random::{Random, random_stream};
+pub use results::Verdict;
+pub use scenario::{Mistake, Settings};
+pub use time::Time;
+pub use units::{Bandwidth, Drift, Offset, Share, Span};
+
+/// What Simul's own simulator and load generator are built from. It is no part of the public interface.
+#[doc(hidden)]
+pub mod harness {
+    pub use crate::command::{BAD_INPUT, ScenarioFlags, date, parse_seed, shell_line};
+    pub use crate::history::{History, Parcel};
+    pub use crate::host::platform::{Acceptor, BoxFuture, Disk, DiskFile, Platform, Socket, Wire, Work};
+    pub use crate::host::real::Real;
+    pub use crate::run::{Cast, Run, Seat};
+    pub use crate::scenario::{Options, Plan, Source};
+    pub use crate::verdict::Ending;
+}

@@ -1,0 +1,149 @@
+//! What a check may ask of the run, and where it gives its findings.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use super::check::BotId;
+use crate::link::Link;
+use crate::metrics::Metrics;
+use crate::results::{CheckResult, Evidence, Verdict};
+use crate::time::Time;
+
+/// Later violations are counted, and their evidence is dropped.
+const EVIDENCE_KEPT: usize = 10;
+
+/// A broken rule, with what a person needs to find the cause.
+#[derive(Clone, Debug)]
+pub struct Violation(Evidence);
+
+impl Violation {
+    /// `clause` was broken in `subject`, a game or a square, in the way that `summary` says.
+    pub fn new(clause: &'static str, subject: impl Display, summary: impl Display) -> Violation {
+        let (subject, summary) = (subject.to_string(), summary.to_string());
+        Violation(Evidence { clause: clause.into(), subject, summary, ..Evidence::default() })
+    }
+
+    /// Adds the bots involved.
+    pub fn bots(mut self, bots: impl IntoIterator<Item = BotId>) -> Violation {
+        self.0.bots.extend(bots.into_iter().map(|bot| bot.0));
+        self
+    }
+
+    /// Adds the events that led there, oldest first, each with its time.
+    pub fn events(mut self, events: impl IntoIterator<Item: Display>) -> Violation {
+        self.0.events.extend(events.into_iter().map(|event| event.to_string()));
+        self
+    }
+}
+
+/// One check's findings so far.
+#[derive(Default)]
+pub(super) struct Tally {
+    clauses: BTreeMap<&'static str, u64>,
+    excused: BTreeMap<&'static str, u64>,
+    left_out: Vec<&'static str>,
+    pub(super) violations: u64,
+    evidence: Vec<Evidence>,
+}
+
+impl Tally {
+    pub(super) fn new(clauses: &[&'static str]) -> Tally {
+        Tally { clauses: clauses.iter().map(|clause| (*clause, 0)).collect(), ..Tally::default() }
+    }
+
+    pub(super) fn result(&self) -> CheckResult {
+        let owned =
+            |counts: &BTreeMap<&str, u64>| counts.iter().map(|(name, count)| ((*name).into(), *count)).collect();
+        let examined = self.clauses.values().sum();
+        let verdict = match (self.violations, examined) {
+            (0, 0) => Verdict::Inconclusive,
+            (0, _) => Verdict::Pass,
+            _ => Verdict::Fail,
+        };
+        CheckResult {
+            verdict,
+            examined,
+            violations: self.violations,
+            clauses: owned(&self.clauses),
+            excused: owned(&self.excused),
+            left_out: self.left_out.iter().map(|what| (*what).into()).collect(),
+            evidence: self.evidence.clone(),
+        }
+    }
+}
+
+/// What only the simulator knows of one bot's link.
+#[derive(Clone, Copy)]
+pub(super) struct LinkTruth {
+    pub(super) link: Link,
+    pub(super) disturbed_until: Time,
+}
+
+/// A check's view of the run.
+pub struct Judge<'a> {
+    pub(super) now: Time,
+    pub(super) healed_at: Option<Time>,
+    pub(super) links: Option<&'a [LinkTruth]>,
+    pub(super) tally: &'a mut Tally,
+    pub(super) metrics: &'a mut Metrics,
+}
+
+impl Judge<'_> {
+    /// The true time, from the start of the run.
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    /// When the load ended, every fault healed and the bots were told to finish, if that has happened.
+    pub fn healed_at(&self) -> Option<Time> {
+        self.healed_at
+    }
+
+    /// Whether the history has the servers' claims, the faults and the transits. Without them it has only what clients
+    /// saw, and a check says what it [`left_out`](Judge::left_out).
+    pub fn sees_everything(&self) -> bool {
+        self.links.is_some()
+    }
+
+    /// A bot's link, where the history knows it.
+    pub fn link(&self, bot: BotId) -> Option<Link> {
+        Some(self.links?.get(bot.index())?.link)
+    }
+
+    /// The end of the latest trouble on a bot's link: a fault of the network, or bytes held up by a retransmission.
+    /// It lies in the future while the trouble lasts. The link has been healthy ever since. A server that is down or
+    /// frozen is no trouble of the link's.
+    pub fn disturbed_until(&self, bot: BotId) -> Time {
+        self.links.and_then(|links| links.get(bot.index())).map_or(Time::ZERO, |truth| truth.disturbed_until)
+    }
+
+    /// Counts things judged under `clause`, whether or not they kept it.
+    pub fn examined(&mut self, clause: &'static str, count: u64) {
+        *self.tally.clauses.entry(clause).or_default() += count;
+    }
+
+    /// Counts things not judged, for `reason`.
+    pub fn excused(&mut self, reason: &'static str, count: u64) {
+        *self.tally.excused.entry(reason).or_default() += count;
+    }
+
+    /// Says, once however often it is called, that `what` cannot be judged in this run.
+    pub fn left_out(&mut self, what: &'static str) {
+        if !self.tally.left_out.contains(&what) {
+            self.tally.left_out.push(what);
+        }
+    }
+
+    /// Fails the check.
+    pub fn violation(&mut self, Violation(evidence): Violation) {
+        self.tally.violations += 1;
+        if self.tally.evidence.len() < EVIDENCE_KEPT {
+            self.tally.evidence.push(Evidence { at_s: self.now.as_secs_f64(), ..evidence });
+        }
+    }
+
+    /// For measurements that need more than one bot's view, such as from one player's move to the other's screen.
+    pub fn metrics(&mut self) -> &mut Metrics {
+        self.metrics
+    }
+}

@@ -1,0 +1,174 @@
+//! From a scenario's text to a run that is ready to start.
+
+mod faults;
+mod plan;
+mod settings;
+mod source;
+#[cfg(test)]
+mod tests;
+mod threshold;
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use self::faults::Stage;
+pub use self::plan::Plan;
+pub use self::settings::{Mistake, Settings};
+pub use self::source::{Override, Source};
+use self::threshold::Limit;
+use crate::game::{Game, Input, Population};
+use crate::link::Link;
+use crate::random::random_stream;
+use crate::run::Run;
+use crate::units::Span;
+
+/// The most bots in one run.
+pub const MOST_BOTS: u32 = 2_000_000;
+/// The largest seed, which is the largest integer in TOML.
+pub const MOST_SEED: u64 = i64::MAX as u64;
+const MOST_FAULTS: usize = 10_000;
+const MOST_SCENARIO_MIB: u64 = 4;
+const MOST_INPUT_MIB: u64 = 256;
+
+/// What a command line changes in a scenario.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// In place of the scenario's.
+    pub seed: Option<u64>,
+    /// A total to share among the populations.
+    pub bots: Option<u32>,
+    /// A new length. The ramp and the faults stretch with it.
+    pub duration: Option<Span>,
+    /// Bugs to switch on.
+    pub plant: Vec<String>,
+    /// Files by the name of the input.
+    pub inputs: BTreeMap<String, PathBuf>,
+    /// Applied in order, before everything else.
+    pub overrides: Vec<Override>,
+}
+
+#[expect(clippy::disallowed_types, reason = "a run's files are read before it starts")]
+fn read_file(path: &Path, most_mib: u64) -> Result<Vec<u8>, String> {
+    let most = most_mib << 20;
+    let mut bytes = Vec::new();
+    let read = std::fs::File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes));
+    match read {
+        Ok(size) if size as u64 > most => Err(format!("{}: larger than the limit of {most_mib} MiB", path.display())),
+        Ok(_) => Ok(bytes),
+        Err(error) => Err(format!("{}: {error}", path.display())),
+    }
+}
+
+impl Source {
+    /// Reads a scenario or a plan from a file.
+    pub fn read(path: &Path) -> Result<Source, String> {
+        let text = String::from_utf8(read_file(path, MOST_SCENARIO_MIB)?)
+            .map_err(|error| format!("{}: expected a file saved as UTF-8: {error}", path.display()))?;
+        Ok(Source { origin: path.into(), text })
+    }
+
+    /// Checks the scenario, expands it into a plan, and has its games make their parts.
+    /// An error is a whole message for the user, with the file and the line.
+    pub fn prepare(&self, games: &[&dyn Game], options: &Options) -> Result<Run, String> {
+        let root = Settings::from(self.table(&options.overrides)?);
+        self.expand(root, games, options).map_err(|mistake| self.explain(&mistake, &options.overrides))
+    }
+
+    fn expand(&self, mut root: Settings, games: &[&dyn Game], options: &Options) -> Result<Run, Mistake> {
+        let fault_tables = root.take_tables("faults")?;
+        root.expect(fault_tables.len() <= MOST_FAULTS, "faults", format!("at most {MOST_FAULTS} faults"))?;
+        let mut plan = self.read_plan(&mut root, games, options)?;
+
+        let (written_bots, written_duration) = (plan.bot_count(), plan.duration.0);
+        if let Some(total) = options.bots {
+            plan.resize(total).map_err(Mistake::new)?;
+        }
+        plan.duration = options.duration.unwrap_or(plan.duration);
+        let stretch = plan.duration.0.div_duration_f64(written_duration);
+        plan.ramp = Span::millis(plan.ramp.0.mul_f64(stretch).as_millis() as u64).min(plan.duration);
+        plan.scale_minimums(stretch * f64::from(plan.bot_count()) / f64::from(written_bots));
+
+        let mut run = Run::assemble(plan, games)?;
+        run.refuse_unknown_names(&root)?;
+        let servers = run.servers.iter().map(|server| &**server.name()).collect();
+        let stage = Stage { servers, probes: &run.probes, duration: written_duration, stretch };
+        for (index, table) in fault_tables.into_iter().enumerate() {
+            run.plan.faults.extend(stage.read(table, &mut random_stream(run.plan.seed, &format!("faults.{index}")))?);
+        }
+        run.plan.faults.sort_by_key(|fault| fault.at);
+        Ok(run)
+    }
+
+    /// Everything but the faults, which name servers that the games have yet to make.
+    fn read_plan(&self, root: &mut Settings, games: &[&dyn Game], options: &Options) -> Result<Plan, Mistake> {
+        let format = root.take("format")?.unwrap_or(plan::FORMAT);
+        root.expect(format == plan::FORMAT, "format", format!("{}: a newer format needs a newer Simul", plan::FORMAT))?;
+        let duration: Option<Span> = root.take("duration")?;
+        let ramp = root.take("ramp")?;
+        let thresholds = root.take_table("thresholds")?.leaves()?;
+        let minimums = root.take_table("minimums")?.leaves()?;
+        let populations = root.take_tables("bots")?;
+        let plan = Plan {
+            format,
+            name: root.take("name")?.unwrap_or_else(|| self.stem()),
+            description: root.take("description")?.unwrap_or_default(),
+            seed: options.seed.or(root.take("seed")?).unwrap_or(0),
+            duration: duration.unwrap_or_default(),
+            ramp: ramp.unwrap_or(Span(duration.unwrap_or_default().0 / 10).min(Span::secs(10))),
+            settle: root.take("settle")?.unwrap_or(Span::secs(60)),
+            plant: [root.take("plant")?.unwrap_or_default(), options.plant.clone()].concat(),
+            expected_probes: root.take("expected_probes")?.unwrap_or_default(),
+            inputs: self.read_inputs(root.take_table("inputs")?, games, options)?,
+            games: games
+                .iter()
+                .map(|game| Ok((game.name().into(), root.take_table(game.name())?)))
+                .collect::<Result<_, _>>()?,
+            bots: populations.into_iter().map(|table| read_population(table, games)).collect::<Result<_, _>>()?,
+            faults: Vec::new(),
+            thresholds: thresholds
+                .iter()
+                .map(|leaf| Ok((leaf.name(), Limit::fitting(leaf)?)))
+                .collect::<Result<_, _>>()?,
+            minimums: minimums.iter().map(|leaf| (leaf.name(), leaf.value)).collect(),
+        };
+        root.refuse_the_rest()?;
+        root.expect(plan.duration >= Span::secs(1), "duration", "at least a second, such as `duration = \"3m\"`")?;
+        root.expect(plan.ramp <= plan.duration, "ramp", "no more than the duration")?;
+        root.expect(plan.settle >= Span::secs(1), "settle", "at least \"1s\"")?;
+        root.expect(!plan.bots.is_empty(), "bots", "at least one [[bots]] table")?;
+        let total: u64 = plan.bots.iter().map(|population| u64::from(population.count)).sum();
+        root.expect(total <= MOST_BOTS.into(), "bots", format!("at most {MOST_BOTS} bots in all"))?;
+        Ok(plan)
+    }
+
+    fn read_inputs(
+        &self,
+        mut table: Settings,
+        games: &[&dyn Game],
+        options: &Options,
+    ) -> Result<BTreeMap<String, Input>, Mistake> {
+        let mut inputs = BTreeMap::new();
+        for name in games.iter().flat_map(|game| game.inputs()).map(|input| input.name) {
+            let written = table.take::<PathBuf>(name)?.map(|path| self.folder().join(path));
+            let flagged = options.inputs.get(name);
+            let Some(path) = flagged.cloned().or(written) else { continue };
+            let bytes = read_file(&path, MOST_INPUT_MIB)
+                .map_err(|error| if flagged.is_some() { Mistake::new(error) } else { table.mistake(name, error) })?;
+            inputs.insert(name.into(), Input { path, bytes: bytes.into() });
+        }
+        table.refuse_the_rest()?;
+        Ok(inputs)
+    }
+}
+
+fn read_population(mut table: Settings, games: &[&dyn Game]) -> Result<Population, Mistake> {
+    let known: Vec<_> = games.iter().flat_map(|game| game.scripts()).map(|script| script.name).collect();
+    let script: String = table.require("script", &format!("{:?}", known.first().unwrap_or(&"game.player")))?;
+    if !known.contains(&script.as_str()) {
+        return Err(table.unknown("script", "script", &script, known));
+    }
+    let count: i64 = table.require("count", "100")?;
+    table.expect((1..=MOST_BOTS.into()).contains(&count), "count", format!("from 1 to {MOST_BOTS} bots"))?;
+    Ok(Population { script, count: count as u32, link: Link::take(&mut table)?, settings: table })
+}

@@ -1,0 +1,91 @@
+//! A scenario with nothing left to choose.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+
+use super::settings::Settings;
+use super::threshold::Limit;
+use crate::fault::Fault;
+use crate::game::{Input, Population};
+use crate::units::Span;
+
+/// The version of scenarios and plans that this release writes, and the newest that it reads.
+pub(super) const FORMAT: u32 = 1;
+
+/// A scenario after its overrides, its scaling and its seed's draws. Written out, it is itself a scenario.
+#[derive(Clone, Debug, Serialize)]
+#[expect(missing_docs, reason = "the fields are a scenario's keys, documented in docs/scenarios.md")]
+pub struct Plan {
+    pub(super) format: u32,
+    pub name: String,
+    pub description: String,
+    pub seed: u64,
+    pub duration: Span,
+    pub ramp: Span,
+    pub settle: Span,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub plant: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub expected_probes: Vec<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty", serialize_with = "as_copies")]
+    pub inputs: BTreeMap<String, Input>,
+    #[serde(flatten)]
+    pub(crate) games: BTreeMap<String, Settings>,
+    pub bots: Vec<Population>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub faults: Vec<Fault>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub(crate) thresholds: BTreeMap<String, Limit>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub minimums: BTreeMap<String, u64>,
+}
+
+fn as_copies<S: serde::Serializer>(inputs: &BTreeMap<String, Input>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(inputs.keys().map(|name| (name, Plan::copy_of(name))))
+}
+
+impl Plan {
+    /// The file beside `plan.toml` that holds the input `name`, so that a run's folder replays by itself.
+    pub fn copy_of(name: &str) -> String {
+        format!("input.{name}")
+    }
+
+    /// The text of `plan.toml`.
+    pub fn to_toml(&self) -> String {
+        toml::to_string(self).expect("a plan holds only what was read from TOML")
+    }
+
+    /// How many bots it has.
+    pub fn bot_count(&self) -> u32 {
+        self.bots.iter().map(|population| population.count).sum()
+    }
+
+    /// Shares `total` bots among the populations in their proportions, and gives each at least one.
+    pub(super) fn resize(&mut self, total: u32) -> Result<(), String> {
+        let populations = self.bots.len() as u32;
+        if total < populations {
+            return Err(format!("--bots {total}: expected at least {populations}, one for each [[bots]] table"));
+        }
+        let (mut written_left, mut left) = (self.bot_count(), total);
+        // Smallest first, so that those rounded up to one take their bots from the large ones.
+        let mut by_size: Vec<_> = self.bots.iter_mut().collect();
+        by_size.sort_by_key(|population| population.count);
+        for (population, after) in by_size.into_iter().zip((0..populations).rev()) {
+            let share = (f64::from(left) * f64::from(population.count) / f64::from(written_left)).round() as u32;
+            written_left -= population.count;
+            population.count = share.clamp(1, left - after);
+            left -= population.count;
+        }
+        Ok(())
+    }
+
+    /// Multiplies each minimum by the change in bots and in duration, rounding down. A minimum on something that does
+    /// not grow with the load, such as a count of faults, is never raised.
+    pub(super) fn scale_minimums(&mut self, factor: f64) {
+        for (name, minimum) in &mut self.minimums {
+            let fixed = name.starts_with("faults.") || name.starts_with("probes.");
+            *minimum = (*minimum as f64 * if fixed { factor.min(1.0) } else { factor }) as u64;
+        }
+    }
+}

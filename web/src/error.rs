@@ -1,0 +1,71 @@
+//! Why a call failed.
+
+use std::io;
+
+use http::StatusCode;
+use simul_kit::TimedOut;
+use tokio_tungstenite::tungstenite;
+
+/// Why an HTTP call or a WebSocket failed.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum WebError {
+    /// No connection was made, so nothing was sent.
+    #[error("cannot connect: {0}")]
+    Connect(io::Error),
+    /// The connection broke. A request may or may not have taken effect.
+    #[error("the connection was lost")]
+    Lost,
+    /// No answer came in time. A request may or may not have taken effect.
+    #[error("timed out")]
+    TimedOut(#[from] TimedOut),
+    /// The server answered a WebSocket handshake with this status.
+    #[error("the handshake was answered with {0}")]
+    Refused(StatusCode),
+    /// A body or a message was past the limit.
+    #[error("the answer is too large")]
+    TooLarge,
+    /// One side broke the protocol.
+    #[error("{0}")]
+    Protocol(String),
+}
+
+impl WebError {
+    /// One of a few fixed words, for the name of a counter.
+    pub fn cause(&self) -> &'static str {
+        match self {
+            WebError::Connect(error) => match error.kind() {
+                io::ErrorKind::ConnectionRefused => "refused",
+                io::ErrorKind::TimedOut => "timeout",
+                _ => "connect",
+            },
+            WebError::Lost => "connection_lost",
+            WebError::TimedOut(_) => "timeout",
+            WebError::Refused(StatusCode::TOO_MANY_REQUESTS) => "http_429",
+            WebError::Refused(status) if status.is_server_error() => "http_5xx",
+            WebError::Refused(_) => "http_4xx",
+            WebError::TooLarge => "too_large",
+            WebError::Protocol(_) => "protocol",
+        }
+    }
+}
+
+impl From<hyper::Error> for WebError {
+    fn from(error: hyper::Error) -> WebError {
+        if error.is_parse() { WebError::Protocol(error.to_string()) } else { WebError::Lost }
+    }
+}
+
+impl From<tungstenite::Error> for WebError {
+    fn from(error: tungstenite::Error) -> WebError {
+        use tungstenite::Error;
+        use tungstenite::error::ProtocolError::{HandshakeIncomplete, ResetWithoutClosingHandshake, SendAfterClosing};
+        match error {
+            Error::Http(response) => WebError::Refused(response.status()),
+            Error::Capacity(_) => WebError::TooLarge,
+            Error::Io(_) | Error::ConnectionClosed | Error::AlreadyClosed => WebError::Lost,
+            Error::Protocol(HandshakeIncomplete | ResetWithoutClosingHandshake | SendAfterClosing) => WebError::Lost,
+            other => WebError::Protocol(other.to_string()),
+        }
+    }
+}
