@@ -1,0 +1,104 @@
+//! A result's tables, as text that every form of report lays out in its own way.
+
+use simul_kit::Verdict;
+use simul_kit::results::{FaultRecord, RunResult};
+
+use crate::words::{bytes, count, counted, millis, number, seconds};
+
+pub struct Table {
+    pub columns: &'static [Column],
+    pub rows: Vec<Row>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Column {
+    pub heading: &'static str,
+    pub is_figure: bool,
+}
+
+pub struct Row {
+    pub verdict: Option<Verdict>,
+    pub cells: Vec<String>,
+}
+
+const fn text(heading: &'static str) -> Column {
+    Column { heading, is_figure: false }
+}
+
+const fn figure(heading: &'static str) -> Column {
+    Column { heading, is_figure: true }
+}
+
+fn table<const N: usize>(
+    columns: &'static [Column; N],
+    rows: impl IntoIterator<Item = (Option<Verdict>, [String; N])>,
+) -> Table {
+    Table { columns, rows: rows.into_iter().map(|(verdict, cells)| Row { verdict, cells: cells.into() }).collect() }
+}
+
+pub fn thresholds(result: &RunResult) -> Table {
+    let rows = result.thresholds.iter().map(|threshold| {
+        let value = match threshold.value {
+            None => "no data".into(),
+            Some(value) if threshold.unit == "ms" => millis(value),
+            Some(value) => number(value),
+        };
+        (Some(threshold.verdict), [threshold.metric.clone(), value, threshold.limit.clone()])
+    });
+    table(const { &[text("metric"), figure("measured"), figure("limit")] }, rows)
+}
+
+pub fn minimums(result: &RunResult) -> Table {
+    let rows = result.minimums.iter().map(|one| {
+        let verdict = if one.value < one.minimum { Verdict::Inconclusive } else { Verdict::Pass };
+        (Some(verdict), [one.name.clone(), count(one.value), count(one.minimum)])
+    });
+    table(const { &[text("count"), figure("reached"), figure("minimum")] }, rows)
+}
+
+pub fn faults(result: &RunResult) -> Table {
+    let rows = result.faults.iter().zip(1..).map(|(fault, place)| {
+        let length = fault.until_s - fault.at_s;
+        let lasted = if length > 0.0 { seconds(length) } else { String::new() };
+        (None, [count(place), format!("{:.1} s", fault.at_s), lasted, fault.description.clone(), hit(fault)])
+    });
+    table(const { &[figure("#"), figure("at"), figure("for"), text("fault"), text("hit")] }, rows)
+}
+
+fn hit(fault: &FaultRecord) -> String {
+    let struck = fault.hit.iter().filter(|(_, amount)| **amount > 0).map(|(name, amount)| match name.as_str() {
+        "bots" => counted(*amount, "bot"),
+        "connections" => counted(*amount, "connection"),
+        gauge => format!("{} {gauge}", count(*amount)),
+    });
+    struck.collect::<Vec<_>>().join(", ")
+}
+
+pub fn latencies(result: &RunResult) -> Table {
+    let rows = result.latency_ms.iter().map(|(name, latency)| {
+        let [p50, p90, p99, max] = [latency.p50, latency.p90, latency.p99, latency.max].map(millis);
+        (None, [name.clone(), count(latency.count), p50, p90, p99, max])
+    });
+    table(
+        const { &[text("latency"), figure("samples"), figure("p50"), figure("p90"), figure("p99"), figure("max")] },
+        rows,
+    )
+}
+
+/// Every byte that crossed the bots' sockets.
+pub fn bandwidth(result: &RunResult) -> Table {
+    let rows = [("to bots", "bytes_in"), ("from bots", "bytes_out")].into_iter().filter_map(|(way, counter)| {
+        let total = *result.counters.get(counter)? as f64;
+        let rate = share(total, result.duration_s + result.settle_s);
+        Some((None, [way.into(), bytes(total), rate, share(total, player_seconds(result))]))
+    });
+    table(const { &[text("direction"), figure("total"), figure("a second"), figure("a player-second")] }, rows)
+}
+
+fn player_seconds(result: &RunResult) -> f64 {
+    f64::from(result.bots) * result.duration_s
+}
+
+fn share(total_bytes: f64, among: f64) -> String {
+    if among > 0.0 { bytes(total_bytes / among) } else { String::new() }
+}

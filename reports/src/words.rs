@@ -1,0 +1,157 @@
+//! Numbers and names as a reader wants them, the same in every form of report.
+
+use std::collections::BTreeMap;
+
+use simul_kit::Verdict;
+use simul_kit::results::{CheckResult, Evidence, RunResult};
+
+/// How many of a violation's bots are named.
+const BOTS_NAMED: usize = 12;
+
+/// `text` with every character that could steer a terminal, or reorder what surrounds it, spelt out.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for letter in text.chars() {
+        if letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            shown.extend(letter.escape_default());
+        } else {
+            shown.push(letter);
+        }
+    }
+    shown
+}
+
+/// `1,234,567`.
+pub fn count(value: u64) -> String {
+    match value {
+        0..1000 => value.to_string(),
+        _ => format!("{},{:03}", count(value / 1000), value % 1000),
+    }
+}
+
+/// `1 bot` or `2 bots`.
+pub fn counted(value: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(value), if value == 1 { "" } else { "s" })
+}
+
+/// Three significant digits, and every whole one.
+pub fn number(value: f64) -> String {
+    let size = value.abs();
+    let digits = if size >= 99.95 || size == 0.0 {
+        count(size.round() as u64)
+    } else {
+        let decimals = (2.0 - size.log10().floor()).min(6.0) as usize;
+        format!("{size:.decimals$}").trim_end_matches('0').trim_end_matches('.').to_owned()
+    };
+    if value < 0.0 { format!("-{digits}") } else { digits }
+}
+
+pub fn millis(value: f64) -> String {
+    if value < 999.5 { format!("{} ms", number(value)) } else { seconds(value / 1000.0) }
+}
+
+pub fn seconds(value: f64) -> String {
+    format!("{} s", number(value))
+}
+
+/// In powers of a thousand, as bandwidth is sold.
+pub fn bytes(value: f64) -> String {
+    let units = [(1e12, "TB"), (1e9, "GB"), (1e6, "MB"), (1e3, "kB")];
+    let (size, unit) = units.into_iter().find(|(size, _)| value >= size * 0.9995).unwrap_or((1.0, "B"));
+    format!("{} {unit}", number(value / size))
+}
+
+/// A sign that tells verdicts apart without colour.
+pub fn mark(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Pass => "✓",
+        Verdict::Fail => "✗",
+        Verdict::Inconclusive => "?",
+    }
+}
+
+/// Each name with its count.
+pub fn tally(counts: &BTreeMap<String, u64>) -> Vec<String> {
+    counts.iter().map(|(name, value)| format!("{name} {}", count(*value))).collect()
+}
+
+pub fn findings(check: &CheckResult) -> String {
+    let violations =
+        if check.violations == 0 { "no violations".into() } else { counted(check.violations, "violation") };
+    format!("{} examined, {violations}", count(check.examined))
+}
+
+/// When a violation happened, and to whom.
+pub fn occasion(evidence: &Evidence) -> String {
+    let named: Vec<_> = evidence.bots.iter().take(BOTS_NAMED).map(u32::to_string).collect();
+    let bots = match evidence.bots.len() {
+        0 => String::new(),
+        1 => format!(", bot {}", named[0]),
+        2..=BOTS_NAMED => format!(", bots {}", named.join(", ")),
+        all => format!(", bots {} and {} more", named.join(", "), count((all - BOTS_NAMED) as u64)),
+    };
+    format!("at {:.3} s{bots}", evidence.at_s)
+}
+
+/// How the run was made, in a line.
+pub fn setting(result: &RunResult) -> String {
+    let mut bots = counted(result.bots_planned.into(), "bot");
+    if result.bots != result.bots_planned {
+        bots = format!("{} of {bots}", count(result.bots.into()));
+    }
+    let place = match result.targets.as_slice() {
+        [] => "simulated".into(),
+        targets => format!("against {}", targets.join(", ")),
+    };
+    format!("{bots} for {}, {place}, seed {}", seconds(result.duration_s), result.seed)
+}
+
+/// What a pass rests on.
+pub fn grounds(result: &RunResult) -> String {
+    let examined = result.checks.values().map(|check| check.examined).sum();
+    let checks = match result.checks.len() as u64 {
+        0 => "No check applied".into(),
+        checks => format!("{} examined {} and found no violation", counted(checks, "check"), counted(examined, "case")),
+    };
+    let faults = match result.faults.len() as u64 {
+        0 => String::new(),
+        faults => format!(" under {}", counted(faults, "fault")),
+    };
+    let thresholds = match result.thresholds.len() as u64 {
+        0 => String::new(),
+        thresholds => format!(", and {} held", counted(thresholds, "threshold")),
+    };
+    format!("{checks}{faults}{thresholds}.")
+}
+
+/// The run's notes, after those that follow from its kind.
+pub fn notes(result: &RunResult) -> Vec<String> {
+    let planted = result.planted.iter().map(|bug| format!("The bug {bug} was planted on purpose."));
+    let simulated = (result.targets.is_empty())
+        .then(|| "Simulated latency shows the protocol, the network and the faults. It leaves out CPU time.".into());
+    planted.chain(simulated).chain(result.notes.iter().cloned()).collect()
+}
+
+/// Whether a counter is named `errors.CAUSE` or `GAME.errors.CAUSE`.
+pub fn is_error(counter: &str) -> bool {
+    counter.starts_with("errors.") || counter.split_once('.').is_some_and(|(_, rest)| rest.starts_with("errors."))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_keep_three_digits_and_change_unit_where_they_round_up() {
+        let numbers = [0.0, 0.001_234, 0.5, 9.999, 10.0, 99.96, -12.34, 1_234_567.8].map(number);
+        assert_eq!(numbers, ["0", "0.00123", "0.5", "10", "10", "100", "-12.3", "1,234,568"]);
+        assert_eq!([0.25, 999.4, 999.6, 61_500.0].map(millis), ["0.25 ms", "999 ms", "1 s", "61.5 s"]);
+        assert_eq!([0.0, 999.0, 999_900.0, 1.5e9].map(bytes), ["0 B", "999 B", "1 MB", "1.5 GB"]);
+    }
+
+    #[test]
+    fn errors_are_known_by_their_names() {
+        let names = ["errors.refused", "game.errors.timeout", "game.errors", "game.no_errors.x", "a.b.errors.c"];
+        assert_eq!(names.map(is_error), [true, true, false, false, false]);
+    }
+}
