@@ -2,16 +2,22 @@
 //!
 //! Simul's own command lines call this crate. It is no part of the public interface.
 #![doc(hidden)]
+#![expect(clippy::disallowed_methods, reason = "called by the command lines, outside any simulation")]
 
 mod tables;
 mod terminal;
 mod words;
 
+use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
 use simul_kit::results::RunResult;
 pub use terminal::summary;
+pub use words::printable;
+
+const RESULT: &str = "result.json";
+const REPORT: &str = "report.html";
 
 /// Prints the [`summary`], in colour only where colour is wanted.
 pub fn print_summary(result: &RunResult) {
@@ -19,9 +25,18 @@ pub fn print_summary(result: &RunResult) {
     _ = anstream::stdout().write_all(summary(result).as_bytes());
 }
 
+/// Makes sure before a run that [`save`] can write into `dir`. It removes an earlier run's results, which would be
+/// taken for this one's if this one were killed.
+pub fn prepare(dir: &Path) -> io::Result<()> {
+    fs::create_dir_all(dir)?;
+    [RESULT, REPORT].into_iter().try_for_each(|name| {
+        fs::write(dir.join(name), "")?;
+        fs::remove_file(dir.join(name))
+    })
+}
+
 /// Writes `result.json` and `report.html` into `dir`, making it if need be.
-#[expect(clippy::disallowed_methods, reason = "called by the command lines, outside any simulation")]
 pub fn save(result: &RunResult, dir: &Path) -> io::Result<()> {
-    std::fs::create_dir_all(dir)?;
-    std::fs::write(dir.join("result.json"), result.to_json())
+    fs::create_dir_all(dir)?;
+    fs::write(dir.join(RESULT), result.to_json())
 }

@@ -1,0 +1,107 @@
+//! Whether a server is still there, judged from bytes alone, so that it holds for any game.
+
+use std::time::Duration;
+
+use simul_kit::Time;
+
+/// Not every message is due an answer, so a final silence counts only when it is twice as long as any that came before
+/// it. A crowd is never quiet for long, which leaves it the least of these.
+const LEAST_PATIENCE: Duration = Duration::from_secs(2);
+const MOST_PATIENCE: Duration = Duration::from_secs(30);
+
+/// What has passed between one game's bots and one target. Games that share a port can stop one at a time.
+#[derive(Clone, Debug, Default)]
+pub struct Contact {
+    pub heard_at: Option<Time>,
+    /// The first connection attempt or write since anything was heard.
+    pub asked_at: Option<Time>,
+    /// Why a connection could not be made, if one could not since anything was heard.
+    pub failure: Option<String>,
+    /// Whether the server has ended a connection since anything was heard.
+    pub hung_up: bool,
+    longest_wait: Duration,
+    /// Connections, made or being made.
+    open: usize,
+    closed_at: Time,
+}
+
+impl Contact {
+    pub fn opening(&mut self, now: Time) {
+        self.open += 1;
+        self.asked(now);
+    }
+
+    pub fn closed(&mut self, now: Time) {
+        self.open -= 1;
+        self.closed_at = now;
+    }
+
+    pub fn asked(&mut self, now: Time) {
+        self.asked_at.get_or_insert(now);
+    }
+
+    pub fn heard(&mut self, now: Time) {
+        if let Some(asked_at) = self.asked_at.take() {
+            self.longest_wait = self.longest_wait.max(now - asked_at);
+        }
+        (self.heard_at, self.failure, self.hung_up) = (Some(now), None, false);
+    }
+
+    /// How long bots have waited on a connection for an answer that has not come.
+    fn unanswered_for(&self, now: Time) -> Duration {
+        let until = if self.open > 0 { now } else { self.closed_at };
+        self.asked_at.map_or(Duration::ZERO, |asked_at| until - asked_at)
+    }
+
+    /// How the server showed that it has gone, if it has.
+    pub fn loss(&self, now: Time) -> Option<String> {
+        let waited = self.unanswered_for(now);
+        let silent = waited >= (2 * self.longest_wait).clamp(LEAST_PATIENCE, MOST_PATIENCE);
+        self.failure.clone().or(silent.then(|| format!("bots then waited {:.1} s in vain", waited.as_secs_f64())))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(seconds: u64) -> Time {
+        Time::from_millis(seconds * 1000)
+    }
+
+    fn answered_after(seconds: u64) -> Contact {
+        let mut contact = Contact::default();
+        contact.opening(at(0));
+        contact.heard(at(seconds));
+        contact
+    }
+
+    #[test]
+    fn a_silence_is_a_loss_once_it_is_out_of_the_ordinary() {
+        for (longest_wait, patience) in [(0, 2), (5, 10), (50, 30)] {
+            let mut contact = answered_after(longest_wait);
+            assert_eq!(contact.loss(at(100)), None, "nothing was asked");
+            contact.asked(at(100));
+            contact.asked(at(101));
+            assert_eq!(contact.loss(at(99 + patience)), None);
+            assert_eq!(contact.loss(at(100 + patience)), Some(format!("bots then waited {patience}.0 s in vain")));
+        }
+    }
+
+    #[test]
+    fn a_goodbye_needs_no_answer() {
+        let mut contact = answered_after(0);
+        contact.asked(at(10));
+        contact.closed(at(10));
+        assert_eq!(contact.loss(at(70)), None);
+    }
+
+    #[test]
+    fn a_server_that_comes_back_is_not_lost() {
+        let mut contact = answered_after(0);
+        contact.failure = Some("refused".into());
+        assert_eq!(contact.loss(at(1)).as_deref(), Some("refused"));
+        contact.heard(at(9));
+        assert_eq!(contact.loss(at(9)), None);
+    }
+}
