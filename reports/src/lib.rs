@@ -4,8 +4,12 @@
 #![doc(hidden)]
 #![expect(clippy::disallowed_methods, reason = "called by the command lines, outside any simulation")]
 
+mod chart;
+mod html;
 mod tables;
 mod terminal;
+#[cfg(test)]
+mod tests;
 mod words;
 
 use std::fs;
@@ -38,5 +42,6 @@ pub fn prepare(dir: &Path) -> io::Result<()> {
 /// Writes `result.json` and `report.html` into `dir`, making it if need be.
 pub fn save(result: &RunResult, dir: &Path) -> io::Result<()> {
     fs::create_dir_all(dir)?;
-    fs::write(dir.join(RESULT), result.to_json())
+    fs::write(dir.join(RESULT), result.to_json())?;
+    fs::write(dir.join(REPORT), html::page(result))
 }

@@ -1,5 +1,7 @@
 //! A result's tables, as text that every form of report lays out in its own way.
 
+use std::cmp::Reverse;
+
 use simul_kit::Verdict;
 use simul_kit::results::{FaultRecord, RunResult};
 
@@ -10,7 +12,12 @@ pub struct Table {
     pub rows: Vec<Row>,
 }
 
-#[derive(Clone, Copy)]
+impl Table {
+    pub fn has_verdicts(&self) -> bool {
+        self.rows.iter().any(|row| row.verdict.is_some())
+    }
+}
+
 pub struct Column {
     pub heading: &'static str,
     pub is_figure: bool,
@@ -89,10 +96,47 @@ pub fn latencies(result: &RunResult) -> Table {
 pub fn bandwidth(result: &RunResult) -> Table {
     let rows = [("to bots", "bytes_in"), ("from bots", "bytes_out")].into_iter().filter_map(|(way, counter)| {
         let total = *result.counters.get(counter)? as f64;
-        let rate = share(total, result.duration_s + result.settle_s);
+        let rate = share(total, result.duration_s);
         Some((None, [way.into(), bytes(total), rate, share(total, player_seconds(result))]))
     });
     table(const { &[text("direction"), figure("total"), figure("a second"), figure("a player-second")] }, rows)
+}
+
+/// The messages that the games counted, the kind with most wire bytes first.
+pub fn traffic(result: &RunResult) -> Table {
+    const COLUMNS: [Column; 7] = [
+        text("kind"),
+        text("direction"),
+        figure("messages"),
+        figure("raw"),
+        figure("wire"),
+        figure("raw a player-second"),
+        figure("wire a player-second"),
+    ];
+    let ways = [("to bots", &result.traffic_in), ("from bots", &result.traffic_out)];
+    let mut kinds: Vec<_> = ways.iter().flat_map(|(way, kinds)| kinds.iter().map(move |kind| (*way, kind))).collect();
+    kinds.sort_by_key(|(_, (_, traffic))| Reverse(traffic.wire_bytes));
+    let rows = kinds.into_iter().map(|(way, (kind, traffic))| {
+        let totals = [traffic.raw_bytes, traffic.wire_bytes].map(|total| total as f64);
+        let ([raw, wire], [raw_each, wire_each]) =
+            (totals.map(bytes), totals.map(|total| share(total, player_seconds(result))));
+        (None, [kind.clone(), way.into(), count(traffic.messages), raw, wire, raw_each, wire_each])
+    });
+    table(&COLUMNS, rows)
+}
+
+pub fn counters(result: &RunResult) -> Table {
+    let rows = result.counters.iter().map(|(name, total)| (None, [name.clone(), count(*total)]));
+    table(const { &[text("counter"), figure("total")] }, rows)
+}
+
+/// Those never reached come first.
+pub fn probes(result: &RunResult) -> Table {
+    let mut probes: Vec<_> = result.probes.iter().collect();
+    probes.sort_by_key(|(_, reached)| **reached > 0);
+    let times = |reached: u64| if reached == 0 { "never".into() } else { count(reached) };
+    let rows = probes.into_iter().map(|(name, reached)| (None, [name.clone(), times(*reached)]));
+    table(const { &[text("probe"), figure("reached")] }, rows)
 }
 
 fn player_seconds(result: &RunResult) -> f64 {

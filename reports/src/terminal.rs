@@ -96,20 +96,20 @@ impl Screen {
         }
     }
 
-    fn rows(&mut self, Table { columns, rows }: &Table) {
+    fn rows(&mut self, table: &Table) {
+        let Table { columns, rows } = table;
         let headings: Vec<_> = columns.iter().map(|column| column.heading.to_owned()).collect();
         let lines = || rows.iter().map(|row| &row.cells).chain([&headings]);
         let widths: Vec<_> =
             (0..columns.len()).map(|place| lines().map(|cells| width(&cells[place])).fold(0, usize::max)).collect();
         let aligned = |cells: &[String]| {
-            let padded = cells.iter().zip(*columns).zip(&widths).map(|((cell, column), room)| {
+            let padded = cells.iter().zip(columns.iter()).zip(&widths).map(|((cell, column), room)| {
                 let gap = " ".repeat(room - width(cell));
                 if column.is_figure { format!("{gap}{cell}") } else { format!("{cell}{gap}") }
             });
             padded.collect::<Vec<_>>().join("  ").trim_end().to_owned()
         };
-        let marked = rows.iter().any(|row| row.verdict.is_some());
-        self.line(if marked { 4 } else { 2 }, &[(DIM, &aligned(&headings))]);
+        self.line(if table.has_verdicts() { 4 } else { 2 }, &[(DIM, &aligned(&headings))]);
         for row in rows {
             match row.verdict {
                 Some(verdict) => self.marked(verdict, &[(PLAIN, &aligned(&row.cells))]),

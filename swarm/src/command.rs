@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser};
-use simul_kit::Catalog;
 use simul_kit::harness::{BAD_INPUT, Options, Run, ScenarioFlags, date, parse_seed, shell_line};
+use simul_kit::results::RunResult;
+use simul_kit::{Catalog, Verdict};
+use simul_reports::printable;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
@@ -43,15 +45,17 @@ struct RunFlags {
 
 /// Runs `simul-swarm` on this process's arguments, with the games and the scenarios of `catalog`.
 pub fn main(catalog: Catalog) -> ExitCode {
-    let status = execute(catalog, std::env::args_os().skip(1).collect()).unwrap_or_else(|message| {
-        _ = writeln!(io::stderr(), "error: {message}");
-        BAD_INPUT
-    });
-    status.into()
+    match execute(catalog, std::env::args_os().skip(1).collect()).and_then(|(result, out)| publish(&result, &out)) {
+        Ok(verdict) => verdict.exit_status().into(),
+        Err(message) => {
+            _ = writeln!(io::stderr(), "error: {message}");
+            BAD_INPUT.into()
+        }
+    }
 }
 
-/// The exit status, or what was wrong with the input.
-pub fn execute(catalog: Catalog, arguments: Vec<OsString>) -> Result<u8, String> {
+/// The run's result and the folder for it, or what was wrong with the input.
+pub fn execute(catalog: Catalog, arguments: Vec<OsString>) -> Result<(RunResult, PathBuf), String> {
     let words = [vec![NAME.into()], arguments].concat();
     let command = Command::command().mut_subcommand("run", |run| catalog.with_input_flags(run));
     let matches = command.get_matches_from(&words);
@@ -66,8 +70,7 @@ pub fn execute(catalog: Catalog, arguments: Vec<OsString>) -> Result<u8, String>
     machine::make_room(run.plan.bot_count())?;
     let targets = Target::resolve_all(&flags.target)?;
     let out = flags.out.unwrap_or_else(|| default_folder(&run.plan.name));
-    let unwritable = |error| format!("{}: cannot write the results there: {error}", out.display());
-    simul_reports::prepare(&out).map_err(unwritable)?;
+    simul_reports::prepare(&out).map_err(|error| unwritable(&out, &error))?;
 
     let cannot_start = |error| format!("cannot start the load: {error}");
     // The run is steered from a thread of its own, so that it ends on time however busy the bots are.
@@ -76,12 +79,20 @@ pub fn execute(catalog: Catalog, arguments: Vec<OsString>) -> Result<u8, String>
     let mut result = steering.block_on(async { load::run(run, targets, interrupts()?).await }).map_err(cannot_start)?;
     result.date = started;
     result.command = shell_line(words);
+    Ok((result, out))
+}
 
-    let saved = simul_reports::save(&result, &out);
-    simul_reports::print_summary(&result);
-    saved.map_err(unwritable)?;
-    _ = writeln!(io::stdout(), "  report: {}", out.join("report.html").display());
-    Ok(result.verdict.exit_status())
+fn publish(result: &RunResult, out: &Path) -> Result<Verdict, String> {
+    // The summary is printed even when the disk has filled since the start, so that the run is not wholly lost.
+    let saved = simul_reports::save(result, out);
+    simul_reports::print_summary(result);
+    saved.map_err(|error| unwritable(out, &error))?;
+    _ = writeln!(io::stdout(), "  report: {}", printable(&out.join("report.html").to_string_lossy()));
+    Ok(result.verdict)
+}
+
+fn unwritable(out: &Path, error: &io::Error) -> String {
+    format!("{}: cannot write the results there: {error}", out.display())
 }
 
 /// Takes from the plan what only a simulation can do, and notes it.

@@ -29,8 +29,10 @@ impl Progress {
     }
 
     pub fn say(&self, line: &str) {
-        // A closed log must not stop a run.
-        self.bar.suspend(|| _ = writeln!(io::stderr(), "{}", printable(line)));
+        // Unlike `eprintln!` this survives a closed log, but the test runner cannot capture it.
+        if !cfg!(test) {
+            self.bar.suspend(|| _ = writeln!(io::stderr(), "{}", printable(line)));
+        }
     }
 
     pub fn show(&mut self, watch: &Watch, playing: usize) {

@@ -68,9 +68,8 @@ fn an_honest_server_passes_twice_with_fresh_seeds_and_an_address_for_each_bot() 
     let (server, out) = (ToyServer::start(Conduct::Honest), tempfile::tempdir().unwrap());
     let words = ["run", "toy", "--target", &server.url, "--bots", "6", "--out", out.path().to_str().unwrap()];
     let seeds = [(); 2].map(|()| {
-        let status = execute(CATALOG, words.map(Into::into).into()).unwrap();
-        let result = RunResult::from_json(&std::fs::read(out.path().join("result.json")).unwrap()).unwrap();
-        assert_eq!((causes(&result), status), (vec![], result.verdict.exit_status()));
+        let (result, _) = execute(CATALOG, words.map(Into::into).into()).unwrap();
+        assert_eq!(causes(&result), [""; 0]);
         assert_eq!(result.verdict == Verdict::Pass, result.reasons.is_empty());
         assert_eq!((result.bots, result.faults.len(), result.minimums.len(), result.probes.len()), (6, 0, 0, 0));
         assert!(result.notes[0].contains("skips the scenario's faults (1), its links, and its minimums (1)"));

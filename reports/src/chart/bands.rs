@@ -1,0 +1,73 @@
+//! Stretches of time shaded across a chart, and where their labels go.
+
+use std::ops::Range;
+
+use plotters::style::RGBColor;
+
+use super::WIDTH;
+use crate::words::printable;
+
+const MOST_LANES: usize = 4;
+/// No letter of a label is wider on average, at the size that a phone shows.
+const LETTER_WIDTH: i32 = 14;
+
+#[derive(Clone)]
+pub struct Band {
+    pub span: Range<f64>,
+    pub colour: RGBColor,
+    pub label: String,
+    /// For when the full labels of a chart do not all fit.
+    pub short_label: String,
+}
+
+/// A band's label, in one of the rows above a chart.
+#[derive(Debug, PartialEq)]
+pub struct Label {
+    pub band: usize,
+    pub text: String,
+    pub lane: usize,
+    pub across: Range<i32>,
+}
+
+/// Places labels so that none meets another or leaves the picture. Those that find no room are left out, last first.
+pub fn place_labels(bands: &[Band], pixel: impl Fn(f64) -> i32) -> Vec<Label> {
+    let place = |text: fn(&Band) -> &String| {
+        let mut labels: Vec<Label> = Vec::new();
+        for (index, band) in bands.iter().enumerate() {
+            let text = printable(text(band));
+            let width = (text.chars().count() as i32 + 1) * LETTER_WIDTH;
+            let left = pixel(band.span.start).min(WIDTH as i32 - width);
+            let meets = |other: &Label| other.across.start < left + width && left < other.across.end;
+            let is_free = |lane: &usize| !labels.iter().any(|other| other.lane == *lane && meets(other));
+            if let Some(lane) = (0..MOST_LANES).find(is_free).filter(|_| left >= 0) {
+                labels.push(Label { band: index, text, lane, across: left..left + width });
+            }
+        }
+        labels
+    };
+    let full = place(|band| &band.label);
+    if full.len() == bands.len() { full } else { place(|band| &band.short_label) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn place(starts: &[f64]) -> Vec<(String, usize, i32)> {
+        let band = |start: &f64| Band {
+            span: *start..*start,
+            colour: RGBColor(0, 0, 0),
+            label: "1 crash".into(),
+            short_label: "1".into(),
+        };
+        let labels = place_labels(&starts.iter().map(band).collect::<Vec<_>>(), |at| at as i32);
+        labels.into_iter().map(|label| (label.text, label.lane, label.across.start)).collect()
+    }
+
+    #[test]
+    fn labels_move_aside_then_shorten_then_give_way() {
+        let full = |lane, left| ("1 crash".to_owned(), lane, left);
+        assert_eq!(place(&[100.0, 150.0, 300.0, 950.0]), [full(0, 100), full(1, 150), full(0, 300), full(0, 848)]);
+        assert_eq!(place(&[100.0; 9]), [0, 1, 2, 3].map(|lane| ("1".to_owned(), lane, 100)));
+    }
+}

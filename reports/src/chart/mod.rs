@@ -1,0 +1,171 @@
+//! Charts as SVG. Titles, units and keys are left to the page, which can wrap text of any length.
+//!
+//! Every colour reads on light and on dark, and the page's style sets the colour of the text.
+
+mod axis;
+mod bands;
+pub mod heat;
+
+use std::error::Error;
+
+use plotters::coord::Shift;
+use plotters::coord::ranged1d::Ranged;
+use plotters::prelude::*;
+use plotters::style::text_anchor::{HPos, Pos, VPos};
+
+pub use self::axis::Axis;
+pub use self::bands::Band;
+use self::bands::{Label, place_labels};
+
+/// About two units to a pixel, since plotters draws on whole ones.
+const WIDTH: u32 = 960;
+const PLOT_HEIGHT: u32 = 300;
+const LEFT: u32 = 124;
+const RIGHT: u32 = 56;
+const TOP: u32 = 18;
+const BOTTOM: u32 = 48;
+const LANE_HEIGHT: u32 = 28;
+const FONT: (&str, u32) = ("sans-serif", 29);
+const LABEL_FONT: (&str, u32) = ("sans-serif", 25);
+
+pub const GREY: RGBColor = RGBColor(0x88, 0x8c, 0x94);
+pub const VERMILION: RGBColor = RGBColor(0xd5, 0x5e, 0x00);
+/// After Okabe and Ito, whose colours stay apart in every common colour blindness. The page dashes the last three.
+pub const PALETTE: [RGBColor; 6] = [
+    RGBColor(0x1f, 0x7f, 0xc4),
+    RGBColor(0xe6, 0x9f, 0x00),
+    RGBColor(0xc2, 0x62, 0x9a),
+    RGBColor(0x00, 0x9e, 0x73),
+    RGBColor(0x56, 0xb4, 0xe9),
+    RGBColor(0x80, 0x80, 0x80),
+];
+
+type Drawn<T = ()> = Result<T, Box<dyn Error>>;
+type Canvas<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+type Plane<'a> = DrawingArea<SVGBackend<'a>, Cartesian2d<Axis, Axis>>;
+
+/// A line, broken where a point is missing.
+#[derive(Clone)]
+pub struct Series {
+    pub name: String,
+    pub points: Vec<Option<(f64, f64)>>,
+}
+
+impl Series {
+    pub fn values(&self) -> impl Iterator<Item = f64> {
+        self.points.iter().flatten().map(|(_, y)| *y)
+    }
+}
+
+/// Lines on two axes.
+pub struct Chart {
+    pub x: Axis,
+    pub y: Axis,
+    /// No more than [`PALETTE`] has colours.
+    pub series: Vec<Series>,
+    pub bands: Vec<Band>,
+    /// A level of y to draw across, with its name.
+    pub level: Option<(f64, String)>,
+}
+
+/// One entry of a picture's key.
+pub struct Key {
+    pub name: String,
+    pub colour: String,
+    pub is_area: bool,
+}
+
+impl Key {
+    fn new(name: &str, RGBColor(red, green, blue): RGBColor, is_area: bool) -> Key {
+        Key { name: name.into(), colour: format!("#{red:02X}{green:02X}{blue:02X}"), is_area }
+    }
+}
+
+pub struct Picture {
+    pub svg: String,
+    pub keys: Vec<Key>,
+}
+
+fn svg(height: u32, draw: impl FnOnce(&Canvas<'_>) -> Drawn) -> String {
+    let mut svg = String::new();
+    let canvas = SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area();
+    draw(&canvas).and_then(|()| Ok(canvas.present()?)).expect("drawing into a string cannot fail");
+    drop(canvas);
+    svg
+}
+
+/// Draws the axes and the grid, `top` below the canvas's edge.
+fn plane<'a>(canvas: &Canvas<'a>, top: u32, x: &Axis, y: &Axis) -> Drawn<Plane<'a>> {
+    let mut builder = ChartBuilder::on(canvas);
+    builder.margin_top(top).margin_right(RIGHT).y_label_area_size(LEFT).x_label_area_size(BOTTOM);
+    let mut chart = builder.build_cartesian_2d(x.clone(), y.clone())?;
+    let mut mesh = chart.configure_mesh();
+    mesh.label_style(FONT).axis_style(GREY.stroke_width(2)).bold_line_style(GREY.mix(0.25)).set_all_tick_mark_size(7);
+    mesh.draw()?;
+    Ok(chart.plotting_area().clone())
+}
+
+impl Chart {
+    pub fn draw(&self) -> Picture {
+        let labels = place_labels(&self.bands, |at| self.pixel(at));
+        let top = TOP + LANE_HEIGHT * labels.iter().map(|label| label.lane as u32 + 1).max().unwrap_or(0);
+        let svg = svg(top + PLOT_HEIGHT + BOTTOM, |canvas| {
+            self.draw_bands(canvas, top as i32, &labels)?;
+            self.draw_lines(&plane(canvas, top, &self.x, &self.y)?)
+        });
+        let lines = self.series.iter().zip(PALETTE).map(|(series, colour)| Key::new(&series.name, colour, false));
+        Picture {
+            svg,
+            keys: lines.chain(self.level.iter().map(|(_, name)| Key::new(name, VERMILION, false))).collect(),
+        }
+    }
+
+    fn pixel(&self, x: f64) -> i32 {
+        self.x.map(&x, (LEFT as i32, (WIDTH - RIGHT) as i32 - 1))
+    }
+
+    fn draw_bands(&self, canvas: &Canvas<'_>, top: i32, labels: &[Label]) -> Drawn {
+        let bottom = top + PLOT_HEIGHT as i32;
+        let mut edges: Vec<_> = self
+            .bands
+            .iter()
+            .map(|band| (self.pixel(band.span.start), self.pixel(band.span.end), band.colour))
+            .collect();
+        // Thousands of faults would otherwise be drawn over one another.
+        edges.dedup();
+        for (left, right, colour) in edges {
+            // An instant is a thin strong line.
+            let strength = if right - left < 3 { 0.8 } else { 0.2 };
+            canvas
+                .draw(&Rectangle::new([(left, top), (right.max(left + 2), bottom)], colour.mix(strength).filled()))?;
+        }
+        let font = TextStyle::from(LABEL_FONT).pos(Pos::new(HPos::Left, VPos::Center));
+        for Label { band, text, lane, across } in labels {
+            let Band { span, colour, .. } = &self.bands[*band];
+            let foot = top - 8 - *lane as i32 * LANE_HEIGHT as i32;
+            let (left, right) = (self.pixel(span.start), self.pixel(span.end));
+            // The underline spans the band, which ties the label to it from any lane.
+            canvas.draw(&Rectangle::new([(left, foot), (right.max(left + 4), foot + 4)], colour.filled()))?;
+            canvas.draw(&Text::new(text.as_str(), (across.start, foot - 12), &font))?;
+        }
+        Ok(())
+    }
+
+    fn draw_lines(&self, plane: &Plane<'_>) -> Drawn {
+        if let Some((level, _)) = self.level {
+            let across = self.x.range();
+            plane.draw(&PathElement::new([(across.start, level), (across.end, level)], VERMILION.stroke_width(3)))?;
+        }
+        // Backwards, so that the first series is on top.
+        for (series, colour) in self.series.iter().zip(PALETTE).rev() {
+            for stretch in series.points.split(Option::is_none) {
+                match stretch.iter().flatten().copied().collect::<Vec<_>>().as_slice() {
+                    [] => {}
+                    [alone] => plane.draw(&Circle::new(*alone, 4, colour.filled()))?,
+                    points => plane.draw(&PathElement::new(points, colour.stroke_width(3)))?,
+                }
+            }
+        }
+        Ok(())
+    }
+}

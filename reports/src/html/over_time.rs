@@ -1,0 +1,226 @@
+//! The figures that share the run's time axis and its fault bands.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use simul_kit::results::RunResult;
+
+use super::figures::{Figure, family, spread_lines};
+use crate::chart::{Axis, Band, Chart, GREY, PALETTE, Series, VERMILION};
+use crate::words::{count, is_error};
+
+/// The counters that the kit keeps, which have figures of their own.
+const BYTES: [(&str, &str); 2] = [("bytes_in", "to bots"), ("bytes_out", "from bots")];
+
+type Named<'a> = (&'a str, &'a [u64]);
+
+pub struct OverTime<'a> {
+    result: &'a RunResult,
+    /// When each interval began and ended.
+    intervals: Vec<(f64, f64)>,
+    bands: Vec<Band>,
+}
+
+fn bands(result: &RunResult) -> Vec<Band> {
+    let moment =
+        |at: f64, colour, label: &str| Band { span: at..at, colour, label: label.into(), short_label: label.into() };
+    let violations = result.checks.values().flat_map(|check| &check.evidence).map(|evidence| evidence.at_s);
+    let first_violation = violations.reduce(f64::min).map(|at| moment(at, VERMILION, "✗ violation"));
+    let load_ends = (result.settle_s >= 1.0).then(|| moment(result.duration_s, GREY, "load ends"));
+    let faults = result.faults.iter().zip(1..).map(|(fault, number)| Band {
+        span: fault.at_s..fault.until_s,
+        colour: GREY,
+        label: format!("{number} {}", fault.kind),
+        short_label: format!("{number}"),
+    });
+    first_violation.into_iter().chain(faults).chain(load_ends).collect()
+}
+
+fn named(map: &BTreeMap<String, Vec<u64>>) -> impl Iterator<Item = Named<'_>> {
+    map.iter().map(|(name, values)| (name.as_str(), values.as_slice()))
+}
+
+/// Those that ever rose, greatest first.
+fn ranked<'a>(all: impl Iterator<Item = Named<'a>>) -> Vec<Named<'a>> {
+    let mut ranked: Vec<_> = all.filter(|(_, values)| values.iter().any(|value| *value > 0)).collect();
+    ranked.sort_by_cached_key(|(_, values)| Reverse(values.iter().sum::<u64>()));
+    ranked
+}
+
+impl<'a> OverTime<'a> {
+    pub fn new(result: &'a RunResult) -> OverTime<'a> {
+        let ends = result.timeline.ends_s.iter().copied();
+        OverTime { result, intervals: [0.0].into_iter().chain(ends.clone()).zip(ends).collect(), bands: bands(result) }
+    }
+
+    /// Nothing when there is nothing to draw.
+    fn figure(&self, [title, how_to_read, y_label]: [&str; 3], y: Axis, series: Vec<Series>) -> Option<Figure> {
+        series.iter().flat_map(Series::values).next()?;
+        let x = Axis::up_to(self.intervals.last()?.1);
+        Some(Figure {
+            title: title.into(),
+            how_to_read: how_to_read.into(),
+            y_label: y_label.into(),
+            x_label: "seconds into the run".into(),
+            picture: Chart { x, y, series, bands: self.bands.clone(), level: None }.draw(),
+        })
+    }
+
+    fn linear(&self, words: [&str; 3], series: Vec<Series>) -> Option<Figure> {
+        self.figure(words, Axis::around(series.iter().flat_map(Series::values)), series)
+    }
+
+    /// A counter's rise a second. A last interval that is a sliver joins the one before, or it would be a false spike.
+    fn rate(&self, (name, rises): Named<'_>) -> Series {
+        let mut spans: Vec<_> = self.intervals.iter().zip(rises).map(|(&(from, to), rise)| (from, to, *rise)).collect();
+        if let [.., before, last] = spans.as_mut_slice()
+            && last.1 - last.0 < (before.1 - before.0) / 2.0
+        {
+            *before = (before.0, last.1, before.2 + last.2);
+            spans.pop();
+        }
+        let point =
+            |(from, to, rise): (f64, f64, u64)| (to > from).then(|| (from.midpoint(to), rise as f64 / (to - from)));
+        Series { name: name.into(), points: spans.into_iter().map(point).collect() }
+    }
+
+    fn level(&self, (name, levels): Named<'_>) -> Series {
+        let points = self.intervals.iter().zip(levels).map(|((_, end), level)| Some((*end, *level as f64)));
+        Series { name: name.into(), points: points.collect() }
+    }
+
+    /// The rates of the parts of a whole: the greatest by name, and the rest as one.
+    fn parts<'b>(&self, parts: impl Iterator<Item = Named<'b>>) -> Vec<Series> {
+        let mut parts = ranked(parts);
+        let rest = if parts.len() > PALETTE.len() { parts.split_off(PALETTE.len() - 1) } else { Vec::new() };
+        let sum = |interval: usize| rest.iter().filter_map(|(_, rises)| rises.get(interval)).sum();
+        let (name, sums): (_, Vec<_>) =
+            (format!("{} others", rest.len()), (0..self.intervals.len()).map(sum).collect());
+        let others = (!rest.is_empty()).then_some((name.as_str(), sums.as_slice()));
+        parts.iter().map(|part| self.rate(*part)).chain(others.map(|others| self.rate(others))).collect()
+    }
+
+    fn counter(&self, name: &str, shown_as: &str) -> Option<Series> {
+        Some(self.rate((shown_as, self.result.timeline.counters.get(name)?)))
+    }
+
+    pub fn latencies(&self) -> impl Iterator<Item = Figure> {
+        self.result.timeline.latency_ms.iter().filter_map(|(name, spreads)| {
+            let placed =
+                self.intervals.iter().zip(spreads).map(|((from, to), spread)| Some((from.midpoint(*to), (*spread)?)));
+            let series = spread_lines(&placed.collect::<Vec<_>>());
+            let how_to_read = "A freeze is a gap with no samples, or a spike in max when it ends.";
+            self.figure(
+                [name, how_to_read, "latency, log scale"],
+                Axis::latency(series.iter().flat_map(Series::values)),
+                series,
+            )
+        })
+    }
+
+    pub fn load(&self) -> impl Iterator<Item = Figure> {
+        let timeline = &self.result.timeline;
+        let (connections, held): (Vec<_>, Vec<_>) =
+            named(&timeline.gauges).partition(|(name, _)| *name == "connections");
+        let open = connections.into_iter().map(|(_, levels)| self.level(("open", levels)));
+        [
+            self.linear(
+                [
+                    "Throughput",
+                    "Messages that all bots sent and received. A dip is work not done.",
+                    "messages a second",
+                ],
+                self.counter("messages", "messages").into_iter().collect(),
+            ),
+            self.linear(
+                [
+                    "Connections",
+                    "Connections that bots held. A drop and then a burst is a reconnect storm.",
+                    "connections",
+                ],
+                open.chain(self.counter("connections", "opened a second")).collect(),
+            ),
+            self.linear(
+                [
+                    "Errors by cause",
+                    "What bots ran into. Errors away from any fault deserve a look.",
+                    "errors a second",
+                ],
+                self.parts(named(&timeline.counters).filter(|(name, _)| is_error(name))),
+            ),
+            self.linear(
+                [
+                    "In progress",
+                    "What was under way at each moment. A level that keeps climbing is a backlog.",
+                    "count",
+                ],
+                ranked(held.into_iter()).into_iter().take(PALETTE.len()).map(|gauge| self.level(gauge)).collect(),
+            ),
+        ]
+        .into_iter()
+        .flatten()
+    }
+
+    /// A figure for the counters `A.X`, `A.Y` and so on, for each `A`.
+    pub fn counter_families(&self) -> impl Iterator<Item = Figure> {
+        let mut families: BTreeMap<_, Vec<_>> = BTreeMap::new();
+        for (name, rises) in ranked(named(&self.result.timeline.counters)) {
+            if !is_error(name) && !family(name).is_empty() {
+                families.entry(family(name)).or_default().push((&name[family(name).len() + 1..], rises));
+            }
+        }
+        families.into_iter().filter_map(|(family, members)| {
+            let how_to_read = match members.len() {
+                all if all <= PALETTE.len() => "How often each was counted.".into(),
+                all => format!("How often the busiest {} of {} were counted.", PALETTE.len(), count(all as u64)),
+            };
+            let series = members.into_iter().take(PALETTE.len()).map(|member| self.rate(member)).collect();
+            self.linear([&format!("Counters: {family}"), &how_to_read, "count a second"], series)
+        })
+    }
+
+    pub fn bandwidth(&self) -> impl Iterator<Item = Figure> {
+        let timeline = &self.result.timeline;
+        let by_kind = "Wire bytes of each kind of message, greatest first.";
+        [
+            self.linear(
+                [
+                    "Bandwidth in total",
+                    "Every byte on the bots' sockets, with handshakes and framing.",
+                    "bytes a second",
+                ],
+                BYTES.into_iter().filter_map(|(name, way)| self.counter(name, way)).collect(),
+            ),
+            self.linear(["To bots, by kind", by_kind, "bytes a second"], self.parts(named(&timeline.traffic_in))),
+            self.linear(["From bots, by kind", by_kind, "bytes a second"], self.parts(named(&timeline.traffic_out))),
+        ]
+        .into_iter()
+        .flatten()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn with_ends(ends_s: &[f64]) -> RunResult {
+        let mut result = RunResult::default();
+        result.timeline.ends_s = ends_s.into();
+        result
+    }
+
+    #[test]
+    fn a_sliver_of_an_interval_makes_no_spike() {
+        let result = with_ends(&[2.0, 4.0, 4.5]);
+        let rate = OverTime::new(&result).rate(("moves", &[10, 10, 15]));
+        assert_eq!(rate.points, [Some((1.0, 5.0)), Some((3.25, 10.0))]);
+    }
+
+    #[test]
+    fn parts_beyond_the_palette_are_summed_and_not_dropped() {
+        let (result, rises) = (with_ends(&[1.0]), [[0], [1], [2], [3], [4], [5], [6], [7]]);
+        let parts = OverTime::new(&result).parts(rises.iter().map(|rises| ("kind", rises.as_slice())));
+        assert_eq!(parts.iter().flat_map(Series::values).collect::<Vec<_>>(), [7.0, 6.0, 5.0, 4.0, 3.0, 3.0]);
+        assert_eq!(parts[5].name, "2 others");
+    }
+}
