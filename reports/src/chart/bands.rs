@@ -26,6 +26,7 @@ pub struct Label {
     pub band: usize,
     pub text: String,
     pub lane: usize,
+    /// The room that it takes, with the line under it that spans its band.
     pub across: Range<i32>,
 }
 
@@ -37,10 +38,11 @@ pub fn place_labels(bands: &[Band], pixel: impl Fn(f64) -> i32) -> Vec<Label> {
             let text = printable(text(band));
             let width = (text.chars().count() as i32 + 1) * LETTER_WIDTH;
             let left = pixel(band.span.start).min(WIDTH as i32 - width);
-            let meets = |other: &Label| other.across.start < left + width && left < other.across.end;
+            let right = (left + width).max(pixel(band.span.end) + LETTER_WIDTH);
+            let meets = |other: &Label| other.across.start < right && left < other.across.end;
             let is_free = |lane: &usize| !labels.iter().any(|other| other.lane == *lane && meets(other));
             if let Some(lane) = (0..MOST_LANES).find(is_free).filter(|_| left >= 0) {
-                labels.push(Label { band: index, text, lane, across: left..left + width });
+                labels.push(Label { band: index, text, lane, across: left..right });
             }
         }
         labels
