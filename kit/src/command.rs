@@ -63,6 +63,21 @@ impl Catalog {
     }
 }
 
+impl Options {
+    /// The flags that ask another process for the same, apart from the seed.
+    pub fn as_flags(&self) -> Vec<OsString> {
+        let flag = |name: &str, value: &dyn std::fmt::Display| OsString::from(format!("--{name}={value}"));
+        let mut flags = Vec::from_iter(self.bots.map(|bots| flag("bots", &bots)));
+        flags.extend(self.duration.map(|duration| flag("duration", &duration)));
+        flags.extend(self.plant.iter().map(|bug| flag("plant", bug)));
+        flags.extend(self.overrides.iter().map(|change| flag("set", change)));
+        flags.extend(
+            self.inputs.iter().map(|(name, path)| [flag(name, &""), path.into()].join("".as_ref() as &std::ffi::OsStr)),
+        );
+        flags
+    }
+}
+
 /// The flags that change a scenario.
 #[derive(Args, Clone, Debug, Default)]
 pub struct ScenarioFlags {

@@ -1,0 +1,165 @@
+//! The `simul` command line.
+#![expect(clippy::disallowed_methods, clippy::disallowed_types, reason = "the command line is outside the simulation")]
+
+/// `println!` that outlives a closed pipe, so that the exit status still tells the verdict.
+macro_rules! say {
+    ($($words:tt)*) => {{
+        use std::io::Write;
+        _ = writeln!(std::io::stdout(), $($words)*);
+    }};
+}
+
+mod listing;
+mod run;
+mod sweep;
+
+use std::ffi::OsString;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+
+use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser};
+use signal_hook::consts::{SIGINT, SIGTERM};
+use simul_kit::harness::{BAD_INPUT, Options, Run, ScenarioFlags, parse_seed};
+use simul_kit::{Catalog, Verdict};
+
+/// A whole message that says what is wrong with the usage or the input.
+type Refusal = String;
+
+fn refusal_at<E: Display>(path: &Path) -> impl Fn(E) -> Refusal {
+    move |error| format!("{}: {error}", path.display())
+}
+
+/// Runs real-time multiplayer servers and their bots in one deterministic process, under injected faults
+#[derive(Parser)]
+#[command(
+    name = "simul",
+    version,
+    after_help = "Exit status: 0 passed, 1 failed, 2 bad usage or input, 3 inconclusive."
+)]
+enum Command {
+    /// Simulate a scenario and leave a report
+    Run {
+        #[command(flatten)]
+        scenario: Scenario,
+        #[command(flatten)]
+        output: run::Output,
+    },
+    /// Simulate scenarios on many seeds, a process for each
+    Sweep(sweep::Flags),
+    /// Simulate again what a run's folder or a plan holds
+    Replay {
+        /// A run's folder, or a plan.toml
+        #[arg(value_name = "DIR_OR_PLAN")]
+        path: PathBuf,
+        #[command(flatten)]
+        output: run::Output,
+    },
+    /// Make a run's summary and report again from its result.json
+    Report {
+        /// A run's folder
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// List the built-in scenarios and the bot scripts
+    List,
+    /// Read a scenario and show its faults, without running it
+    Check(Scenario),
+    /// List the bugs that --plant can switch on, each with a run that catches it
+    Bugs {
+        /// As JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+#[derive(Args)]
+struct Scenario {
+    /// A TOML file, or the name of a built-in scenario
+    scenario: String,
+    /// The same seed gives the same run [default: 0]
+    #[arg(long, value_name = "N", value_parser = parse_seed)]
+    seed: Option<u64>,
+    #[command(flatten)]
+    changes: Changes,
+}
+
+/// What a command line may change in a scenario, whatever the seed.
+#[derive(Args)]
+struct Changes {
+    #[command(flatten)]
+    flags: ScenarioFlags,
+    /// Switch on a deliberate bug from `simul bugs`
+    #[arg(long, value_name = "BUG")]
+    plant: Vec<String>,
+}
+
+impl Changes {
+    fn options(&self, catalog: &Catalog, matches: &ArgMatches) -> Options {
+        Options { plant: self.plant.clone(), ..catalog.options(&self.flags, matches) }
+    }
+}
+
+impl Scenario {
+    fn prepare(&self, catalog: &Catalog, matches: &ArgMatches) -> Result<Run, Refusal> {
+        let options = Options { seed: self.seed, ..self.changes.options(catalog, matches) };
+        catalog.find(&self.scenario)?.prepare(catalog.games, &options)
+    }
+}
+
+/// The whole `simul` command line, for the games and scenarios in `catalog`. Call it from `main` and do nothing else
+/// first: a simulation repeats only as the first use of tokio in its process.
+pub fn main(catalog: Catalog) -> ExitCode {
+    let with_inputs = |command: clap::Command, name| command.mut_subcommand(name, |one| catalog.with_input_flags(one));
+    let matches = ["run", "sweep", "check"].into_iter().fold(Command::command(), with_inputs).get_matches();
+    let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let (_, matches) = matches.subcommand().expect("a subcommand is required");
+    match execute(command, &catalog, matches) {
+        Ok(verdict) => verdict.exit_status().into(),
+        Err(refusal) => {
+            eprintln!("error: {refusal}");
+            BAD_INPUT.into()
+        }
+    }
+}
+
+fn execute(command: Command, catalog: &Catalog, matches: &ArgMatches) -> Result<Verdict, Refusal> {
+    match command {
+        Command::Run { scenario, output } => return run::run(scenario.prepare(catalog, matches)?, &output),
+        Command::Sweep(flags) => return sweep::sweep(catalog, &flags, matches),
+        Command::Replay { path, output } => return run::replay(catalog, &path, &output),
+        Command::Report { folder } => {
+            let result = run::read_result(&folder.join("result.json"))?;
+            simul_reports::save(&result, &folder).map_err(refusal_at(&folder))?;
+            simul_reports::print_summary(&result);
+        }
+        Command::List => listing::list(catalog)?,
+        Command::Check(scenario) => listing::check(&scenario.prepare(catalog, matches)?),
+        Command::Bugs { json } => listing::bugs(catalog, json),
+    }
+    Ok(Verdict::Pass)
+}
+
+/// This program as its user would type it.
+fn program() -> OsString {
+    std::env::args_os().next().unwrap_or_else(|| "simul".into())
+}
+
+/// A scenario's name as one harmless part of a path.
+fn file_name(name: &str) -> String {
+    name.chars().take(80).map(|letter| if letter.is_alphanumeric() { letter } else { '-' }).collect()
+}
+
+/// A flag that Ctrl-C or SIGTERM sets. A second signal ends the process at once, as inconclusive.
+fn interruption() -> Arc<AtomicBool> {
+    let flag = Arc::new(AtomicBool::new(false));
+    for signal in [SIGINT, SIGTERM] {
+        let status = Verdict::Inconclusive.exit_status().into();
+        signal_hook::flag::register_conditional_shutdown(signal, status, flag.clone())
+            .and_then(|_| signal_hook::flag::register(signal, flag.clone()))
+            .expect("these signals can be caught");
+    }
+    flag
+}

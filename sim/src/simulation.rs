@@ -1,0 +1,111 @@
+//! One simulation from its first tick to its result: ramp up, faults, heal, settle.
+
+use std::cell::Cell;
+use std::io::Write;
+use std::panic::{self, AssertUnwindSafe};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::time::Duration;
+
+use simul_kit::harness::{Ending, History, Run};
+use simul_kit::results::RunResult;
+use simul_kit::{Time, Verdict, random_stream};
+
+use crate::cluster::TICK;
+use crate::entropy;
+use crate::nemesis::{Failure, Nemesis};
+use crate::stage::Stage;
+use crate::trace::Trace;
+
+/// Shared with the thread that shows progress. That thread has the real clock, which this one has not.
+#[derive(Default)]
+pub(crate) struct Progress {
+    pub(crate) simulated_ms: AtomicU64,
+    pub(crate) messages: AtomicU64,
+    pub(crate) violations: AtomicU64,
+    pub(crate) interrupted: Arc<AtomicBool>,
+}
+
+/// Ways to watch a simulation, none of which changes it.
+#[derive(Default)]
+pub(crate) struct Watch {
+    pub(crate) log: bool,
+    pub(crate) trace: Option<Box<dyn Write + Send>>,
+}
+
+thread_local! {
+    static PANIC: Cell<Option<Failure>> = const { Cell::new(None) };
+}
+
+/// tokio swallows a panic in a spawned task, so a hook notes it.
+fn note_panics() {
+    let report = panic::take_hook();
+    panic::set_hook(Box::new(move |info| {
+        let place = info.location().map_or_else(String::new, |at| format!(" at {}:{}", at.file(), at.line()));
+        let detail = format!("panic{place}: {}", info.payload_as_str().unwrap_or("no message"));
+        PANIC.set(PANIC.take().or(Some(Failure { cause: format!("panic{place}"), detail })));
+        report(info);
+    }));
+}
+
+/// Runs `run` on the current thread, which must be fresh. Task ids are process-wide and decide the order in which a
+/// crash drops tasks, so only a process's first simulation is reproducible.
+pub(crate) fn simulate(mut run: Run, watch: Watch, progress: &Progress) -> RunResult {
+    let sealed = entropy::capture_thread(random_stream(run.plan.seed, "libc"));
+    note_panics();
+    let heals_at = Time::from_millis(run.plan.duration.0.as_millis() as u64);
+    let mut stage = Stage::new(&mut run, Trace::new(watch.trace), watch.log);
+    let mut nemesis = Nemesis::new(run.plan.faults.clone(), heals_at);
+
+    let ticks = AssertUnwindSafe(|| tick_to_the_end(&mut stage, &mut nemesis, heals_at, run.plan.settle.0, progress));
+    let outcome = panic::catch_unwind(ticks).unwrap_or_else(|_| Err(PANIC.take().expect("the hook saw the panic")));
+    let mut result = run.conclude(&stage.cast, *outcome.as_ref().unwrap_or(&Ending::CutShort));
+    if let Err(Failure { cause, detail }) = outcome {
+        result.add_reason(Verdict::Fail, cause, detail);
+    }
+    result.trace_hash = Some(stage.shared.lock().trace.finish());
+    result.notes.append(&mut nemesis.notes);
+    if !sealed {
+        result.notes.push("This build does not override libc's randomness and clock, so a seed may not repeat.".into());
+    }
+    // The process is about to end, and taking thousands of tasks apart would only delay it.
+    std::mem::forget(stage);
+    result
+}
+
+fn tick_to_the_end(
+    stage: &mut Stage,
+    nemesis: &mut Nemesis,
+    heals_at: Time,
+    settle: Duration,
+    progress: &Progress,
+) -> Result<Ending, Failure> {
+    let history = stage.cast.history.clone();
+    let mut now = Time::ZERO;
+    loop {
+        stage.set_time(now);
+        nemesis.act(stage, now)?;
+        if now == heals_at {
+            stage.cast.end_load();
+        }
+        let stepped = stage.step();
+        if let Some(panic) = PANIC.take() {
+            return Err(panic);
+        }
+        stepped.map_err(|detail| Failure { cause: "simulator".into(), detail })?;
+
+        progress.simulated_ms.store(now.as_millis(), Ordering::Relaxed);
+        if now.as_millis().is_multiple_of(History::TICK.as_millis() as u64) {
+            history.tick();
+            progress.messages.store(history.counter("messages"), Ordering::Relaxed);
+            progress.violations.store(history.violations(), Ordering::Relaxed);
+            if progress.interrupted.load(Ordering::Relaxed) {
+                return Ok(Ending::CutShort);
+            }
+        }
+        if now >= heals_at && (stage.playing() == 0 || now >= heals_at + settle) {
+            return Ok(Ending::Complete { unsettled: stage.playing() });
+        }
+        now += TICK;
+    }
+}

@@ -1,0 +1,60 @@
+//! The simulator's own tests, on a toy game.
+#![expect(clippy::disallowed_methods, clippy::disallowed_types, reason = "the tests are outside the simulation")]
+
+mod commands;
+mod faults;
+mod game;
+mod runs;
+mod sockets;
+
+use std::process::ExitCode;
+
+use libtest_mimic::{Arguments, Trial};
+
+fn trial(name: &str, test: fn()) -> Trial {
+    Trial::test(name, move || {
+        test();
+        Ok(())
+    })
+}
+
+/// A test that is left out of the list is dead code, which the lints refuse.
+macro_rules! trials {
+    ($($test:path,)*) => { vec![$(trial(stringify!($test), $test)),*] };
+}
+
+fn main() -> ExitCode {
+    if std::env::var_os(runs::AS_SIMUL).is_some() {
+        return simul_sim::main(game::CATALOG);
+    }
+    let trials = trials![
+        commands::a_seed_gives_the_same_trace_in_another_process_and_seeds_differ,
+        commands::a_folder_replays_by_itself_with_its_overrides_and_inputs,
+        commands::what_no_check_sees_still_fails_the_run,
+        commands::thresholds_and_minimums_decide_the_verdict,
+        commands::a_run_that_hears_nothing_is_inconclusive,
+        commands::an_interrupted_run_is_inconclusive_and_keeps_its_report,
+        commands::a_sweep_runs_each_seed_as_run_does_and_keeps_no_passing_folder,
+        commands::a_child_that_dies_is_a_failure_that_can_be_replayed,
+        commands::a_sweep_that_misses_an_expected_probe_is_inconclusive,
+        commands::an_interrupted_sweep_keeps_what_is_done,
+        faults::a_healthy_link_takes_half_its_round_trip_plus_jitter,
+        faults::bandwidth_bounds_what_a_link_carries,
+        faults::partitions_cut_only_what_they_name_and_lose_nothing,
+        faults::a_partition_strikes_its_share_of_players,
+        faults::a_long_partition_ends_in_a_timeout,
+        faults::latency_and_loss_delay_and_are_marked,
+        faults::a_reset_breaks_each_connection_once,
+        faults::a_dead_process_refuses_and_a_dead_machine_is_silent,
+        faults::unsynced_writes_survive_a_crash_and_not_a_power_cut,
+        faults::a_pause_stops_everything_and_breaks_nothing,
+        faults::a_clock_fault_jumps_the_wall_clock_and_drifts_both,
+        faults::disk_faults_slow_or_fail_writes_and_the_supervisor_restarts,
+        faults::a_lost_reply_breaks_only_calls_between_servers,
+        faults::a_restart_is_orderly_or_fails_the_run,
+        faults::a_fault_on_a_probe_strikes_before_the_next_step,
+        sockets::real_loopback_keeps_the_rules,
+        sockets::the_last_mile_keeps_the_rules,
+    ];
+    libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
+}
