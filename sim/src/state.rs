@@ -83,7 +83,7 @@ impl State {
 
     pub(crate) fn log(&self, who: impl std::fmt::Display, line: impl std::fmt::Display) {
         if self.logging {
-            eprintln!("{} {who}: {line}", self.now);
+            eprintln!("{} {who}: {}", self.now, simul_reports::printable(&line.to_string()));
         }
     }
 }

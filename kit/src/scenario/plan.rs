@@ -80,12 +80,17 @@ impl Plan {
         Ok(())
     }
 
-    /// Multiplies each minimum by the change in bots and in duration, rounding down. A minimum on something that does
-    /// not grow with the load, such as a count of faults, is never raised.
+    /// Multiplies each minimum by the change in bots and in duration, rounding down. The number of faults does not
+    /// change with either, and what they hit and the probes that they provoke need not grow.
     pub(super) fn scale_minimums(&mut self, factor: f64) {
         for (name, minimum) in &mut self.minimums {
-            let fixed = name.starts_with("faults.") || name.starts_with("probes.");
-            *minimum = (*minimum as f64 * if fixed { factor.min(1.0) } else { factor }) as u64;
+            let factor = match name.strip_prefix("faults.") {
+                Some(kind) if !kind.contains('.') => 1.0,
+                Some(_) => factor.min(1.0),
+                None if name.starts_with("probes.") => factor.min(1.0),
+                None => factor,
+            };
+            *minimum = (*minimum as f64 * factor + 1e-6) as u64;
         }
     }
 }

@@ -123,11 +123,13 @@ impl Settings {
         self.table.remove(key).map(|value| read(value, self.path_to(key))).transpose()
     }
 
-    /// A missing key is often a misspelt one, so the message lists the keys that are left.
+    /// A missing key is most often a misspelt one, and then the mistake is on that line.
     pub(crate) fn require<T: DeserializeOwned>(&mut self, key: &str, example: &str) -> Result<T, Mistake> {
         self.take(key)?.ok_or_else(|| {
-            let found = if self.is_empty() { String::new() } else { format!("; found {}", listed(self.table.keys())) };
-            self.mistake(key, format!("missing, expected such as `{key} = {example}`{found}"))
+            match self.table.keys().find(|found| strsim::osa_distance(&found.to_lowercase(), key) <= 2) {
+                Some(found) => self.mistake(found, format!("unknown key `{found}`, expected `{key}`")),
+                None => self.mistake(key, format!("missing, expected such as `{key} = {example}`")),
+            }
         })
     }
 

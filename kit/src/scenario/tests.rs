@@ -1,1 +1,194 @@
+use std::path::Path;
 
+use serde::Deserialize;
+
+use super::*;
+use crate::game::{Described, Parts, Server, Setup};
+use crate::units::Share;
+
+struct Toy;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ToySettings {
+    nodes: Option<u8>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PlayerSettings {
+    think: Option<Span>,
+}
+
+impl Game for Toy {
+    fn name(&self) -> &'static str {
+        "toy"
+    }
+
+    fn scripts(&self) -> Vec<Described> {
+        vec![Described { name: "toy.player", about: "" }]
+    }
+
+    fn probes(&self) -> Vec<&'static str> {
+        vec!["toy.rare"]
+    }
+
+    fn assemble(&self, setup: &Setup<'_>) -> Result<Parts, Mistake> {
+        let nodes = setup.settings.parse::<ToySettings>()?.nodes.unwrap_or(2);
+        setup.settings.expect(nodes > 0, "nodes", "at least 1")?;
+        let mut parts = Parts::default();
+        (1..=nodes).for_each(|node| parts.server(Server::new(format!("toy-{node}"), async |_| Ok(()))));
+        for population in &setup.populations {
+            let think = population.settings.parse::<PlayerSettings>()?.think;
+            parts.script(move |bot| bot.host.sleep(think.unwrap_or_default().0));
+        }
+        Ok(parts)
+    }
+}
+
+const SCENARIO: &str = r#"description = "A toy"
+duration = "100s"
+
+[toy]
+nodes = 3
+
+[[bots]]
+script = "toy.player"
+count = 90
+link = "mobile"
+think = "1s"
+
+[[bots]]
+script = "toy.player"
+count = 10
+link = { rtt = "120ms", jitter = "30ms", loss = "1%" }
+
+[[faults]]
+at = "60s"
+kind = "crash"
+target = "toy-1"
+for = "5s"
+
+[[faults]]
+at = "10s..20s"
+kind = "partition"
+players = "30%"
+
+[thresholds]
+"toy.reply.p50" = "< 200ms"
+
+[minimums]
+"toy.moves" = 1000
+"faults.crash" = 1
+"#;
+
+fn plan_with(text: &str, options: &Options) -> Result<Plan, String> {
+    Ok(Source { origin: Path::new("toy.toml").into(), text: text.into() }.prepare(&[&Toy], options)?.plan)
+}
+
+fn plan(text: &str) -> Result<Plan, String> {
+    plan_with(text, &Options::default())
+}
+
+fn setting(overrides: &[&str]) -> Options {
+    Options { overrides: overrides.iter().map(|change| change.parse().unwrap()).collect(), ..Options::default() }
+}
+
+#[test]
+fn each_mistake_names_its_line_and_what_was_expected() {
+    for (right, wrong, line, expected) in [
+        ("description", "descripton", 1, "`description`"),
+        ("duration", "durration", 2, "`duration`"),
+        ("\"100s\"", "\"100\"", 2, "with its unit"),
+        ("\"100s\"", "100", 2, "with its unit"),
+        ("\"100s\"", "\"0s\"", 2, "at least a second"),
+        ("\"100s\"", "\"100s", 2, "expected"),
+        ("[toy]", "[tyo]", 4, "`toy`"),
+        ("nodes = 3", "nodse = 3", 5, "`nodes`"),
+        ("nodes = 3", "nodes = 0", 5, "at least 1"),
+        ("script = \"toy.player\"\ncount = 90", "script = \"toy.playr\"\ncount = 90", 8, "`toy.player`"),
+        ("script = \"toy.player\"\ncount = 90", "scrpit = \"toy.player\"\ncount = 90", 8, "`script`"),
+        ("count = 90", "count = -1", 9, "from 1 to"),
+        ("count = 90", "cuont = 90", 9, "`count`"),
+        ("count = 90", "count = 99999999999", 9, "from 1 to"),
+        ("\"mobile\"", "\"5g\"", 10, "`satellite`"),
+        ("link = \"mobile\"", "lnik = \"mobile\"", 10, "`link`"),
+        ("think = \"1s\"", "think = \"1 fortnight\"", 11, "with its unit"),
+        ("loss = \"1%\"", "loss = \"120%\"", 16, "\"100%\""),
+        ("jitter", "jiter", 16, "`jitter`"),
+        ("at = \"60s\"", "at = \"200s\"", 19, "before the run ends"),
+        ("\"crash\"", "\"meteor\"", 20, "`power-cut`"),
+        ("kind = \"crash\"", "knid = \"crash\"", 20, "`kind`"),
+        ("\"toy-1\"", "\"toy-4\"", 21, "`toy-3`"),
+        ("target = \"toy-1\"\n", "", 18, "toy-1, toy-2"),
+        ("for = \"5s\"", "players = \"5%\"", 22, "unknown key `players`"),
+        ("for = \"5s\"", "on = \"toy.common\"", 22, "`toy.rare`"),
+        ("\"10s..20s\"", "\"20s..10s\"", 25, "a range"),
+        ("\"30%\"", "0.3", 27, "a percentage"),
+        ("\"< 200ms\"", "\"200ms\"", 30, "<, <="),
+        ("\"< 200ms\"", "\"< 200\"", 30, "with its unit"),
+        ("reply.p50", "reply.p51", 30, "`.p99`"),
+        ("= 1000", "= \"many\"", 33, "expected u64"),
+    ] {
+        let message = plan(&SCENARIO.replace(right, wrong)).expect_err(wrong);
+        assert!(message.starts_with(&format!("toy.toml:{line}: ")) && message.contains(expected), "{wrong}: {message}");
+    }
+}
+
+#[test]
+fn a_scenario_saved_on_windows_reads_the_same() {
+    let saved =
+        format!("\u{feff}{}", SCENARIO.replace('\n', "\r\n").replace("mobile", "Mobile").replace("\"crash", "\"CRASH"));
+    assert_eq!(plan(&saved).unwrap().to_toml(), plan(SCENARIO).unwrap().to_toml());
+    assert!(plan(&saved.replace("count = 90", "count = 0")).unwrap_err().starts_with("toy.toml:9: "));
+}
+
+#[test]
+fn a_plan_is_a_scenario_that_expands_to_itself() {
+    let options =
+        Options { seed: Some(9), bots: Some(33), duration: Some(Span::secs(7)), ..setting(&["faults.0.target=toy-*"]) };
+    let written = plan_with(SCENARIO, &options).unwrap().to_toml();
+    assert_eq!(plan(&written).unwrap().to_toml(), written);
+    assert!(plan(&written.replace("format = 1", "format = 2")).unwrap_err().contains("newer"));
+}
+
+#[test]
+fn the_seed_draws_from_ranges() {
+    let at = |seed| plan_with(SCENARIO, &Options { seed: Some(seed), ..Options::default() }).unwrap().faults[0].at;
+    let times: Vec<_> = (0..20).map(at).collect();
+    assert!(times.iter().all(|at| (Span::secs(10)..=Span::secs(20)).contains(at)));
+    assert!(times[0] != times[1] && times[0] == at(0));
+}
+
+#[test]
+fn bots_and_duration_scale_populations_faults_and_minimums() {
+    let scaled = |bots, secs| {
+        plan_with(SCENARIO, &Options { bots: Some(bots), duration: Some(Span::secs(secs)), ..Options::default() })
+    };
+    let counts = |plan: &Plan| plan.bots.iter().map(|population| population.count).collect::<Vec<_>>();
+    let small = scaled(50, 20).unwrap();
+    assert_eq!(counts(&small), [45, 5]);
+    assert_eq!((small.faults[1].at, small.faults[1].lasts), (Span::secs(12), Some(Span::secs(1))));
+    assert_eq!((small.minimums["toy.moves"], small.minimums["faults.crash"]), (100, 1));
+    let large = scaled(200, 300).unwrap();
+    assert_eq!((large.minimums["toy.moves"], large.minimums["faults.crash"]), (6000, 1));
+    assert_eq!(counts(&scaled(2, 100).unwrap()), [1, 1]);
+    assert!(scaled(1, 100).unwrap_err().contains("at least 2"));
+}
+
+#[test]
+fn overrides_change_one_key_and_own_their_mistakes() {
+    let changed =
+        plan_with(SCENARIO, &setting(&["bots.1.link.loss=2%", "toy.nodes=5", "minimums.toy.moves=7"])).unwrap();
+    assert_eq!((changed.bots[1].link.loss, changed.minimums["toy.moves"]), (Share(0.02), 7));
+    for wrong in ["toy.nodes=0", "toy.nodse=1", "tyo.nodes=1", "bots.2.count=1", "bots.0.link.rtt=5ms"] {
+        let message = plan_with(SCENARIO, &setting(&[wrong])).unwrap_err();
+        assert!(message.starts_with(&format!("--set {wrong}: ")), "{message}");
+    }
+}
+
+#[test]
+fn a_bug_that_no_game_has_is_refused() {
+    let options = Options { plant: vec!["nothing".into()], ..Options::default() };
+    assert!(plan_with(SCENARIO, &options).unwrap_err().contains("unknown bug `nothing`"));
+}

@@ -89,11 +89,7 @@ impl Output {
 
 /// The plan is saved first, so that a run which kills its process can still be replayed.
 fn save_plan(plan: &Plan, folder: &Path) -> io::Result<()> {
-    fs::create_dir_all(folder)?;
-    // An earlier run's pass must not stand for this one.
-    for stale in ["result.json", "report.html"].map(|name| folder.join(name)).iter().filter(|path| path.exists()) {
-        fs::remove_file(stale)?;
-    }
+    simul_reports::prepare(folder)?;
     for (name, input) in &plan.inputs {
         fs::write(folder.join(Plan::copy_of(name)), &input.bytes)?;
     }

@@ -8,6 +8,7 @@ use serde::Serialize;
 use simul_kit::Verdict;
 use simul_kit::harness::shell_line;
 use simul_kit::results::{Reason, RunResult};
+use simul_reports::printable;
 
 use crate::commands::program;
 
@@ -71,7 +72,7 @@ impl Tally {
     fn print(&self) {
         let [passed, failed, inconclusive] =
             [Verdict::Pass, Verdict::Fail, Verdict::Inconclusive].map(|one| self.count(one));
-        say!("{}: {passed} passed, {failed} failed, {inconclusive} inconclusive", self.scenario.escape_debug());
+        say!("{}: {passed} passed, {failed} failed, {inconclusive} inconclusive", printable(&self.scenario));
         for (heading, totals) in [("examined", &self.examined), ("faults", &self.faults), ("probes", &self.probes)] {
             let counts = totals.iter().filter(|(_, count)| **count > 0);
             let counts: Vec<_> = counts.map(|(name, count)| format!("{name} {}", HumanCount(*count))).collect();
@@ -92,7 +93,7 @@ impl Tally {
             };
             say!("  {}, {cause}: seeds {}{more}", verdict.0, seeds.join(", "));
             let (first, reason) = group[0];
-            say!("    {}", reason.detail.replace(char::is_control, " "));
+            say!("    {}", printable(&reason.detail));
             first
                 .folder
                 .iter()

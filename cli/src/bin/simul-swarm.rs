@@ -1,0 +1,5 @@
+//! The load generator.
+
+fn main() -> std::process::ExitCode {
+    simul_swarm::main(simul::CATALOG)
+}
