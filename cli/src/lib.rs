@@ -4,4 +4,4 @@ use simul_kit::Catalog;
 
 /// The only place that lists the games.
 #[doc(hidden)]
-pub const CATALOG: Catalog = Catalog { games: &[], scenarios: simul_scenarios::BUILT_IN };
+pub const CATALOG: Catalog = Catalog { games: &[&simul_world::World], scenarios: simul_scenarios::BUILT_IN };

@@ -1,5 +1,7 @@
 //! The servers under test, for real: both games on one port.
 
+mod world;
+
 use std::error::Error;
 use std::io::Write;
 use std::net::SocketAddr;
@@ -28,12 +30,14 @@ struct Flags {
     /// Lift the limits on rates and connections, for a load test
     #[arg(long)]
     no_limits: bool,
+    #[command(flatten)]
+    world: world::Flags,
 }
 
 #[tokio::main]
 async fn main() -> ExitCode {
     match serve(Flags::parse()).await {
-        Ok(()) => ExitCode::SUCCESS,
+        Ok(status) => status,
         Err(error) => {
             eprintln!("error: {error}");
             BAD_INPUT.into()
@@ -41,16 +45,29 @@ async fn main() -> ExitCode {
     }
 }
 
-async fn serve(flags: Flags) -> Result<(), Failure> {
+/// An error is a failure to start. One after that gives the status 1.
+async fn serve(flags: Flags) -> Result<ExitCode, Failure> {
     let host = Host::real(&flags.data);
+    let world_config = flags.world.config(flags.no_limits)?;
     let listener = host.listen(&flags.listen).await.map_err(|error| format!("--listen {}: {error}", flags.listen))?;
     let address: SocketAddr = listener.local_address()?;
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let router = Router::new().route("/healthz", get(async || "ok\n"));
+    let world = simul_world::Service::start(&host, world_config).await;
+    let world = world.map_err(|error| format!("cannot start the world in {}: {error}", flags.data.display()))?;
+    let router = Router::new().route("/healthz", get(async || "ok\n")).merge(world.router());
     _ = writeln!(std::io::stdout(), "listening on {address}");
-    tokio::select! {
+    let second_signal = async {
+        for _ in 0..2 {
+            tokio::select! {
+                _ = interrupt.recv() => host.stop(),
+                _ = terminate.recv() => host.stop(),
+            }
+        }
+    };
+    let ended = tokio::select! {
         never = simul_web::serve(&host, listener, router) => never,
-        _ = interrupt.recv() => Ok(()),
-        _ = terminate.recv() => Ok(()),
-    }
+        ended = world.run() => ended,
+        () = second_signal => Err(std::io::Error::other("stopped by a second signal")),
+    };
+    Ok(ended.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
 }

@@ -1,0 +1,63 @@
+//! `world.operator`: adopts and removes pieces where a crowd is fighting.
+
+use std::time::Duration;
+
+use http::header::CONTENT_TYPE;
+use http::{Request, StatusCode};
+use rand::Rng;
+use rand::seq::IndexedRandom;
+use serde::Deserialize;
+use simul_kit::{Bot, Mistake, Settings, Span};
+use simul_web::{HttpClient, WebError};
+
+use super::{HotSpot, Stage};
+use crate::history::{Action, Deed, Event};
+use crate::protocol::http::{self as api, OperatorRequest};
+use crate::rules::Colour;
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Operator {
+    every: Span,
+    #[serde(skip)]
+    secret: String,
+}
+
+impl Operator {
+    pub fn read(settings: &Settings, secret: Option<&str>) -> Result<Self, Mistake> {
+        let operator: Self = settings.parse()?;
+        settings.expect(operator.every >= Span::millis(100), "every", "at least \"100ms\"")?;
+        settings.expect(secret.is_some_and(|it| !it.is_empty()), "script", "an `operator_secret` under [world]")?;
+        Ok(Self { secret: secret.unwrap_or_default().into(), ..operator })
+    }
+
+    pub async fn run(self, bot: Bot, stage: Stage) {
+        let host = &bot.host;
+        let (mut http, mut rng) = (HttpClient::new(host, bot.target(0)), host.rng());
+        let hot_spot = HotSpot::new(stage, bot.index, None);
+        while host.timeout(self.every.0, host.stopping()).await.is_err() {
+            let square = hot_spot.at(host.unix_ms());
+            let only = [None, Some(Colour::White), Some(Colour::Black)].choose(&mut rng).copied().flatten();
+            let (path, action) = match rng.random_bool(0.75) {
+                true => (api::ADOPTION, Action::Adopt(square, only)),
+                false => (api::BULK_CAPTURE, Action::Remove(square, only)),
+            };
+            let only_color = only.map(|colour| colour.name().into());
+            let body =
+                OperatorRequest { x: square.x().into(), y: square.y().into(), only_color, pass: self.secret.clone() };
+            let body = serde_json::to_vec(&body).expect("a request can be written as JSON").into();
+            let request =
+                Request::post(path).header(CONTENT_TYPE, "application/json").body(body).expect("the path is ours");
+            host.record(Event::Bot(Deed::Ordered(action)));
+            let error = match http.call(request, Duration::from_secs(10)).await {
+                Ok(response) if response.status() == StatusCode::OK => {
+                    host.count("world.operator_actions", 1);
+                    continue;
+                }
+                Ok(response) => WebError::Refused(response.status()),
+                Err(error) => error,
+            };
+            host.count(&format!("world.errors.operator_{}", error.cause()), 1);
+        }
+    }
+}

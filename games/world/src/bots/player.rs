@@ -1,0 +1,195 @@
+//! `world.player`: a person who pans about and makes moves in quick chains, alone or in a crowd.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use rand::Rng;
+use rand_distr::Exp1;
+use serde::Deserialize;
+use simul_kit::{Bot, Mistake, Random, Settings, Share, Span, Time};
+
+use super::browser::Browser;
+use super::socket::{self, Habit};
+use super::{HotSpot, Stage, moves, polling};
+use crate::bucket::Bucket;
+use crate::config::Rate;
+use crate::rules::{Colour, Move, Square};
+
+/// A player who sees this many moves unanswered stops making more. A stalled link then lets go of no more at once
+/// than the server allows.
+const AWAITED_MAX: usize = 4;
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Player {
+    /// How many of the population share each hot spot. With 0, each wanders alone.
+    crowd: u32,
+    /// How far a crowd's member looks from its hot spot.
+    stray: u16,
+    /// The row of boards that hot spots lie on.
+    row: Option<u16>,
+    /// Whether a wanderer lets the server choose where it starts.
+    placed_by_server: bool,
+    /// The mean pause between chains of moves.
+    move_every: Span,
+    /// The most moves in a chain. With 0 it only watches.
+    chain: u32,
+    /// Whether it keeps under the server's limit on moves.
+    paced: bool,
+    pan_every: Span,
+    /// The most that a pan covers, along each axis.
+    pan: u16,
+    /// The share of a wanderer's pans that go anywhere in the world.
+    jump: Share,
+    reload_every: Option<Span>,
+    /// Whether it polls the HTTP endpoints.
+    poll: bool,
+    sample_every: Span,
+    compare_encodings: bool,
+}
+
+impl Default for Player {
+    fn default() -> Self {
+        Self {
+            crowd: 0,
+            stray: 6,
+            row: None,
+            placed_by_server: false,
+            move_every: Span::secs(3),
+            chain: 3,
+            paced: true,
+            pan_every: Span::secs(20),
+            pan: 8,
+            jump: Share(0.05),
+            reload_every: None,
+            poll: false,
+            sample_every: Span::secs(2),
+            compare_encodings: false,
+        }
+    }
+}
+
+impl Player {
+    pub fn read(settings: &Settings) -> Result<Self, Mistake> {
+        let player: Self = settings.parse()?;
+        let pauses = [
+            ("move_every", Some(player.move_every), Span::millis(1)),
+            ("pan_every", Some(player.pan_every), Span::millis(100)),
+            ("sample_every", Some(player.sample_every), Span::millis(100)),
+            ("reload_every", player.reload_every, Span::secs(1)),
+        ];
+        for (key, pause, least) in pauses {
+            settings.expect(pause.is_none_or(|pause| pause >= least), key, format!("at least \"{least}\""))?;
+        }
+        settings.expect(player.row.is_none_or(|row| row < 1000), "row", "a row of boards, 0 to 999")?;
+        Ok(player)
+    }
+}
+
+struct Playing<'a> {
+    player: Player,
+    hot_spot: Option<HotSpot>,
+    game_over: &'a AtomicBool,
+    pace: Bucket,
+    move_at: Time,
+    pan_at: Time,
+    reload_at: Time,
+    /// The last move of the chain in hand, and how many are to follow it.
+    chain: Option<(Move, u32)>,
+}
+
+pub async fn play(bot: Bot, stage: Stage, player: Player) {
+    let mut browser = Browser::new(&bot.host, stage);
+    let (rng, now) = (&mut browser.rng, bot.host.now());
+    let hot_spot = bot.index.checked_div(player.crowd).map(|number| HotSpot::new(stage, number, player.row));
+    browser.viewport = match hot_spot {
+        Some(hot_spot) => Some(scatter(hot_spot.at(bot.host.unix_ms()), player.stray, rng)),
+        None => (!player.placed_by_server).then(|| anywhere(rng)),
+    };
+    browser.colour = Some(Colour::white_if(bot.index.is_multiple_of(2)));
+    (browser.sample_every, browser.compare_encodings) = (player.sample_every.0, player.compare_encodings);
+    let game_over = AtomicBool::new(false);
+    let playing = Playing {
+        player,
+        hot_spot,
+        game_over: &game_over,
+        // A little under the original's 2 a second with a burst of 4, since jitter bunches moves up on the way.
+        pace: Bucket::new(player.paced.then(|| Rate::new(1.8, 3))),
+        move_at: if player.chain == 0 { Time::MAX } else { now + pause(player.move_every, rng) },
+        pan_at: now + pause(player.pan_every, rng),
+        reload_at: player.reload_every.map_or(Time::MAX, |every| now + every.0.mul_f64(rng.random_range(0.5..1.5))),
+        chain: None,
+    };
+    let colour = Colour::white_if(bot.index.is_multiple_of(2));
+    tokio::select! {
+        biased;
+        () = socket::drive(&bot, browser, playing) => {}
+        never = polling::poll(&bot, colour, &game_over), if player.poll => never,
+    }
+}
+
+fn pause(mean: Span, rng: &mut Random) -> Duration {
+    mean.0.mul_f64(rng.sample(Exp1))
+}
+
+fn scatter(centre: Square, most: u16, rng: &mut Random) -> Square {
+    let most = i32::from(most);
+    centre.towards(rng.random_range(-most..=most), rng.random_range(-most..=most))
+}
+
+fn anywhere(rng: &mut Random) -> Square {
+    Square::nearest(rng.random_range(2..7998), rng.random_range(2..7998))
+}
+
+impl Playing<'_> {
+    fn pan(&mut self, browser: &mut Browser, from: Square, now: Time) -> Square {
+        self.pan_at = now + pause(self.player.pan_every, &mut browser.rng);
+        let jumps = self.hot_spot.is_none() && browser.rng.random_bool(self.player.jump.0);
+        if jumps { anywhere(&mut browser.rng) } else { scatter(from, self.player.pan, &mut browser.rng) }
+    }
+
+    fn make_move(&mut self, browser: &mut Browser, focus: Square, now: Time) {
+        let (before, left) = match self.chain.take() {
+            Some((before, left)) => (Some(before), left),
+            None => (None, browser.rng.random_range(1..=self.player.chain)),
+        };
+        let may_move =
+            !self.game_over.load(Ordering::Relaxed) && (!self.player.paced || browser.awaited() < AWAITED_MAX);
+        if may_move
+            && let Some(request) = moves::choose(&browser.client, focus, before, &mut browser.rng)
+            && browser.play(request, now)
+        {
+            self.pace.take(now);
+            self.chain = (left > 1).then_some((request, left - 1));
+        }
+        let wait = match self.chain {
+            Some(_) => Duration::from_millis(browser.rng.random_range(80..200)).min(self.player.move_every.0),
+            None => pause(self.player.move_every, &mut browser.rng),
+        };
+        self.move_at = (now + wait).max(self.pace.ready_at());
+    }
+}
+
+impl Habit for Playing<'_> {
+    fn due(&self) -> Time {
+        self.move_at.min(self.pan_at).min(self.reload_at)
+    }
+
+    fn act(&mut self, browser: &mut Browser, now: Time) {
+        let Some(mut viewport) = browser.viewport else { return };
+        if self.pan_at <= now {
+            viewport = self.pan(browser, viewport, now);
+        }
+        let focus = self.hot_spot.map_or(viewport, |hot_spot| hot_spot.at(browser.host.unix_ms()));
+        let stray = i32::from(self.player.stray);
+        let leashed = |at: i32, focus: i32| (at - focus).clamp(-stray, stray);
+        browser.pan(focus.towards(leashed(viewport.x(), focus.x()), leashed(viewport.y(), focus.y())), now);
+        if self.move_at <= now {
+            self.make_move(browser, focus, now);
+        }
+        if let Some(every) = self.player.reload_every.filter(|_| self.reload_at <= now) {
+            self.reload_at = now + every.0.mul_f64(browser.rng.random_range(0.5..1.5));
+            browser.reload = true;
+        }
+    }
+}

@@ -1,0 +1,301 @@
+//! `rollback-convergence`: whatever players predict and whatever fails, they all come to see the one world that the
+//! server has committed, and that world loses nothing.
+//!
+//! With the server's claims it keeps a [ledger](super::ledger) and judges [views](super::views) against it. Without them
+//! it sets [witnesses](super::witnesses) against each other. It does not ask whether a rejection was deserved, since a
+//! server may reject any move, and it does not read the HTTP endpoints.
+
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+use simul_kit::{Actor, BotId, Check, Entry, Fault, FaultKind, Judge, Time, Violation};
+
+use super::clause::{ANSWER, COHERENCE, MESSAGE, PREDICTION, RESYNC, SEQUENCE, VIEW};
+use super::ledger::Ledger;
+use super::traffic::Traffic;
+use super::viewer::{Asked, Viewer};
+use super::views;
+use super::witnesses::Witnesses;
+use crate::config::Config;
+use crate::history::{Action, Deed, Event, View};
+use crate::protocol::ServerMessage;
+use crate::rules::Seq;
+
+/// How far a view may trail the world over a healthy link.
+const LAG: Duration = Duration::from_secs(2);
+const ANSWER_WITHIN: Duration = Duration::from_secs(5);
+const FORGET_EVERY: Duration = Duration::from_secs(10);
+/// Bots give up on an answer sooner than this.
+const ASKED_KEPT: Duration = Duration::from_secs(120);
+const SNAPSHOT_BITS: u64 = 8 * 21_000;
+
+/// The faults of one sort on the server.
+#[derive(Default)]
+struct Trouble {
+    open: u32,
+    ended_at: Time,
+}
+
+impl Trouble {
+    fn until(&self) -> Time {
+        if self.open > 0 { Time::MAX } else { self.ended_at }
+    }
+}
+
+pub struct RollbackConvergence {
+    ledger: Ledger,
+    witnesses: Witnesses,
+    traffic: Traffic,
+    viewers: FxHashMap<BotId, Viewer>,
+    highest_seq: Seq,
+    /// The faults that end every connection.
+    down: Trouble,
+    frozen: Trouble,
+    slow_disk: Trouble,
+    /// How long the server may keep a move back.
+    batching: Duration,
+    closed_box: bool,
+    promises_answers: bool,
+    forget_at: Time,
+}
+
+impl RollbackConvergence {
+    pub fn new(config: &Config) -> Self {
+        Self {
+            ledger: Ledger::new(config.cross_board),
+            witnesses: Witnesses::default(),
+            traffic: Traffic::default(),
+            viewers: FxHashMap::default(),
+            highest_seq: 0,
+            down: Trouble::default(),
+            frozen: Trouble::default(),
+            slow_disk: Trouble::default(),
+            batching: config.batch_interval.0 + config.imitate.reorder.0,
+            closed_box: config.imitate.closed_box,
+            promises_answers: !config.imitate.silence,
+            forget_at: Time::ZERO,
+        }
+    }
+
+    fn has_claims(&self, judge: &Judge<'_>) -> bool {
+        judge.sees_everything() && !self.closed_box
+    }
+
+    fn trouble(&mut self, fault: &Fault) -> Option<&mut Trouble> {
+        match fault.kind {
+            _ if fault.target.as_deref() != Some("world") => None,
+            FaultKind::Crash | FaultKind::PowerCut | FaultKind::Restart => Some(&mut self.down),
+            FaultKind::Pause => Some(&mut self.frozen),
+            FaultKind::SlowDisk { .. } => Some(&mut self.slow_disk),
+            _ => None,
+        }
+    }
+
+    /// Two seconds, unless the link is so slow when healthy that no server could keep to that.
+    fn lag(&self, bot: BotId, judge: &Judge<'_>) -> Duration {
+        judge.link(bot).map_or(LAG, |link| {
+            let snapshots = Duration::from_millis(4 * SNAPSHOT_BITS * 1000 / link.down.0.max(1));
+            LAG.max(link.rtt.0 + link.jitter.0 * 2 + snapshots + self.batching + Duration::from_secs(1))
+        })
+    }
+
+    /// Since when nothing has stood between a bot and the server. A connection to a process that has died never recovers.
+    fn clear_since(&self, viewer: &Viewer, judge: &Judge<'_>) -> Time {
+        match viewer.connection {
+            Some((_, opened_at)) if opened_at >= self.down.until() => {
+                judge.disturbed_until(viewer.id).max(self.frozen.until())
+            }
+            _ => Time::MAX,
+        }
+    }
+
+    fn handle_deed(&mut self, viewer: &mut Viewer, deed: &Deed, sent_at: Time, judge: &mut Judge<'_>) {
+        let now = judge.now();
+        match *deed {
+            Deed::Dialling => viewer.seq_at_dial = self.highest_seq,
+            Deed::Disconnected => {
+                (viewer.connection, viewer.generation) = (None, viewer.generation + 1);
+                viewer.unanswered.clear();
+                viewer.pings.clear();
+            }
+            Deed::Subscribed(position) => {
+                viewer.positions.push_back((now, position));
+                self.witnesses.handle_pan(viewer.id, position, judge);
+            }
+            Deed::Pinged => viewer.pings.push_back(now),
+            Deed::Sent(token, request) => {
+                judge.examined(PREDICTION, 1);
+                viewer.unanswered.push(Asked { token, request, at: now });
+                let contested = self.traffic.handle_sent(viewer.id, request, now);
+                match viewer.connection {
+                    Some((colour, _)) if self.has_claims(judge) => {
+                        self.ledger.handle_request(Action::Move(colour, request), now);
+                        viewer.contested.extend(contested.into_iter().map(|square| (square, now)));
+                    }
+                    _ => self.witnesses.handle_news(request.piece, now),
+                }
+            }
+            Deed::Ordered(action) => self.ledger.handle_request(action, now),
+            Deed::Received(ref message) => self.handle_message(viewer, message, sent_at, judge),
+            Deed::Saw(ref view) => self.handle_view(viewer, view, judge),
+            Deed::Garbled(ref why) => judge.violation(viewer.accuse(Violation::new(MESSAGE, "a frame", why))),
+        }
+    }
+
+    fn handle_message(&mut self, viewer: &mut Viewer, message: &ServerMessage, sent_at: Time, judge: &mut Judge<'_>) {
+        let answered = match *message {
+            ServerMessage::Accepted { token, .. } | ServerMessage::Rejected { token } => {
+                let Some(index) = viewer.unanswered.iter().position(|asked| asked.token == token) else {
+                    let violation =
+                        Violation::new(ANSWER, format!("move {token}"), "it was answered twice, or never sent");
+                    return judge.violation(viewer.accuse(violation));
+                };
+                judge.examined(ANSWER, 1);
+                Some(viewer.unanswered.remove(index))
+            }
+            _ => None,
+        };
+        let asked_at =
+            answered.map(|asked| asked.at).or_else(|| viewer.pings.pop_front_if(|_| *message == ServerMessage::Pong));
+        viewer.answered_up_to = viewer.answered_up_to.max(asked_at.unwrap_or_default());
+        if let ServerMessage::InitialState { colour, position, .. } = *message {
+            viewer.connection = Some((colour, sent_at));
+            viewer.horizon = sent_at - viewer.lag;
+            viewer.positions = [(Time::ZERO, position)].into();
+        }
+        self.follow_sequence(viewer, message, answered, judge);
+        if !self.has_claims(judge) {
+            self.witnesses.handle_message(viewer, message, answered, judge);
+        } else if !self.ledger.parted {
+            self.ledger.handle_message(viewer, message, answered, judge);
+        }
+    }
+
+    fn follow_sequence(
+        &mut self,
+        viewer: &Viewer,
+        message: &ServerMessage,
+        answered: Option<Asked>,
+        judge: &mut Judge<'_>,
+    ) {
+        let (seq, wrong) = match (message, answered) {
+            (ServerMessage::InitialState { snapshot, .. }, _) => {
+                let heard = viewer.seq_at_dial;
+                (
+                    snapshot.seq,
+                    (snapshot.seq < heard).then(|| format!("a connection began here after seq {heard} had been heard")),
+                )
+            }
+            (&ServerMessage::Accepted { seq, .. }, Some(asked)) => {
+                let earlier = self.traffic.handle_accepted(viewer.id, asked, seq, judge);
+                (seq, earlier.map(|other| format!("it had already been given to a move of {other}")))
+            }
+            (ServerMessage::Batch(batch), _) => {
+                self.highest_seq = batch.moves.iter().map(|moved| moved.seq).fold(self.highest_seq, Seq::max);
+                return self.traffic.handle_batch(viewer.id, batch, judge);
+            }
+            _ => return,
+        };
+        self.highest_seq = self.highest_seq.max(seq);
+        judge.examined(SEQUENCE, 1);
+        if let Some(summary) = wrong {
+            judge.violation(viewer.accuse(Violation::new(SEQUENCE, format!("seq {seq}"), summary)));
+        }
+    }
+
+    fn handle_view(&mut self, viewer: &mut Viewer, view: &View, judge: &mut Judge<'_>) {
+        let now = judge.now();
+        views::judge_alone(viewer, view, judge);
+        let clear_since = self.clear_since(viewer, judge);
+        let prompt = clear_since <= now - viewer.lag;
+        if prompt {
+            viewer.advance(now - viewer.lag);
+        }
+        if !self.has_claims(judge) {
+            if prompt && !view.glimpse {
+                self.witnesses.handle_view(&self.viewers, viewer, view, judge);
+            }
+        } else if !self.ledger.parted {
+            views::judge_against(&self.ledger.model, viewer, view, prompt, judge);
+            let unloaded = viewer.steady().filter(|steady| steady.overlap(view.layout.area) != Some(*steady));
+            if let Some(steady) = unloaded.filter(|_| prompt && !view.glimpse) {
+                let subject = format!("squares {} to {}", steady.first, steady.last);
+                judge.violation(viewer.accuse(Violation::new(
+                    VIEW,
+                    subject,
+                    "no snapshot has followed the pan to them",
+                )));
+            }
+        }
+        if self.has_claims(judge) && self.promises_answers {
+            let patience = ANSWER_WITHIN.max(viewer.lag);
+            let overdue = |asked: &mut Asked| now - asked.at.max(clear_since).max(self.slow_disk.until()) > patience;
+            for asked in viewer.unanswered.extract_if(.., overdue).collect::<Vec<_>>() {
+                let summary = format!("{}, sent at {}, has had no answer", asked.request, asked.at);
+                judge.violation(viewer.accuse(Violation::new(ANSWER, format!("move {}", asked.token), summary)));
+            }
+        }
+        viewer.unanswered.retain(|asked| now - asked.at < ASKED_KEPT);
+    }
+}
+
+impl Check for RollbackConvergence {
+    const NAME: &'static str = "rollback-convergence";
+    const CLAUSES: &'static [&'static str] = &[SEQUENCE, ANSWER, COHERENCE, PREDICTION];
+    type Event = Event;
+
+    fn observe(&mut self, entry: &Entry<'_, Event>, judge: &mut Judge<'_>) {
+        match (entry.actor, entry.event) {
+            (Actor::Bot(bot), Event::Bot(deed)) => {
+                let mut viewer = self.viewers.remove(bot).unwrap_or_else(|| Viewer::new(*bot, self.lag(*bot, judge)));
+                viewer.remember(entry.at, deed);
+                self.handle_deed(&mut viewer, deed, entry.transit.map_or(entry.at, |transit| transit.entered), judge);
+                self.viewers.insert(*bot, viewer);
+            }
+            (Actor::Server(_), Event::Server(claim)) if !self.ledger.parted => self.ledger.handle_claim(claim, judge),
+            _ => {}
+        }
+    }
+
+    fn fault_started(&mut self, fault: &Fault, _: &mut Judge<'_>) {
+        if let Some(trouble) = self.trouble(fault) {
+            trouble.open += 1;
+        }
+    }
+
+    fn fault_ended(&mut self, fault: &Fault, judge: &mut Judge<'_>) {
+        if let Some(trouble) = self.trouble(fault) {
+            (trouble.open, trouble.ended_at) = (trouble.open.saturating_sub(1), judge.now());
+        }
+    }
+
+    fn tick(&mut self, judge: &mut Judge<'_>) {
+        let now = judge.now();
+        self.witnesses.review(&self.viewers, false, judge);
+        if self.forget_at <= now {
+            self.forget_at = now + FORGET_EVERY;
+            self.ledger.forget(now, self.frozen.until().max(self.slow_disk.until()));
+            self.witnesses.forget(now);
+            self.traffic.forget(now);
+        }
+    }
+
+    fn finish(&mut self, judge: &mut Judge<'_>) {
+        self.witnesses.review(&self.viewers, true, judge);
+        if !self.has_claims(judge) {
+            judge.left_out(
+                "the server's commit order, and with it legality, lost moves and whether every move is answered",
+            );
+        }
+        let Some(healed_at) = judge.healed_at().filter(|_| judge.sees_everything()) else { return };
+        let mut players: Vec<_> = self.viewers.values().filter(|viewer| viewer.generation > 0).collect();
+        players.sort_unstable_by_key(|viewer| viewer.id);
+        for viewer in players {
+            judge.examined(RESYNC, 1);
+            if viewer.answered_up_to < healed_at {
+                let summary = "the server answered nothing that it sent after the faults had healed";
+                judge.violation(viewer.accuse(Violation::new(RESYNC, viewer.id, summary)));
+            }
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! The server's claims, verified against what bots sent, against the rules, and against all that bots received.
+
+use std::collections::VecDeque;
+
+use rustc_hash::FxHashMap;
+use simul_kit::{Judge, Time, Violation};
+
+use super::clause::{COMMIT, DURABILITY, MESSAGE};
+use super::model::{Held, MEMORY, Model};
+use super::viewer::{Asked, Viewer};
+use crate::history::{Action, Claim};
+use crate::protocol::{ServerMessage, Snapshot};
+use crate::rules::{CrossBoard, PieceId, Seq};
+
+const FORGOTTEN: &str = "a message older than the model's memory";
+
+pub struct Ledger {
+    pub model: Model,
+    /// For each action, how many requests for it have been neither committed nor rejected, and when the last came.
+    requests: FxHashMap<Action, (u32, Time)>,
+    /// Entries that the server has begun to log. A crash may keep them or lose them.
+    in_doubt: VecDeque<(Seq, Action)>,
+    /// Once the server's order has parted from the model's, all that follows would only repeat the news.
+    pub parted: bool,
+}
+
+impl Ledger {
+    pub fn new(cross_board: CrossBoard) -> Self {
+        Self {
+            model: Model::new(cross_board),
+            requests: FxHashMap::default(),
+            in_doubt: VecDeque::new(),
+            parted: false,
+        }
+    }
+
+    pub fn handle_request(&mut self, action: Action, now: Time) {
+        let (open, at) = self.requests.entry(action).or_default();
+        (*open, *at) = (*open + 1, now);
+    }
+
+    /// Uses up one request for an action, if there is one.
+    fn settle(&mut self, action: Action) -> bool {
+        self.requests.get_mut(&action).filter(|(open, _)| *open > 0).map(|(open, _)| *open -= 1).is_some()
+    }
+
+    pub fn forget(&mut self, now: Time, calm_since: Time) {
+        // A request can wait in a frozen server for as long as the freeze lasts.
+        self.requests.retain(|_, (open, at)| *open > 0 && now - calm_since.max(*at) < MEMORY);
+    }
+
+    pub fn handle_claim(&mut self, claim: &Claim, judge: &mut Judge<'_>) {
+        match *claim {
+            Claim::Logging(seq, action) => self.in_doubt.push_back((seq, action)),
+            Claim::Durable(seq) => self.commit_through(seq, COMMIT, judge),
+            Claim::Recovered(seq) => {
+                judge.examined(DURABILITY, 1);
+                self.commit_through(seq, DURABILITY, judge);
+            }
+            Claim::Damaged(ref why) => {
+                judge.violation(Violation::new(DURABILITY, "the world's files", format!("a restart failed: {why}")));
+            }
+        }
+    }
+
+    fn commit_through(&mut self, last: Seq, clause: &'static str, judge: &mut Judge<'_>) {
+        for (seq, action) in std::mem::take(&mut self.in_doubt) {
+            if seq <= last && seq == self.model.seq() + 1 {
+                self.commit(seq, action, judge);
+            }
+        }
+        let had = self.model.seq();
+        if had != last {
+            let summary = match had > last {
+                true => format!("the server went back from seq {had} to {last}, losing {} entries", had - last),
+                false => format!("the server is at seq {last}, and has accounted for entries only up to {had}"),
+            };
+            let lost = (last + 1..=had).filter_map(|seq| Some((seq, self.model.entry(seq)?))).take(10);
+            let events = lost.map(|(seq, entry)| format!("{}: seq {seq} was {}", entry.at, tell(entry.action)));
+            judge.violation(Violation::new(clause, format!("seq {last}"), summary).events(events));
+            self.parted = true;
+        }
+    }
+
+    fn commit(&mut self, seq: Seq, action: Action, judge: &mut Judge<'_>) {
+        judge.examined(COMMIT, 1);
+        let unasked = (!self.settle(action)).then_some("no bot is waiting for it");
+        let illegal = self.model.commit(action, judge.now()).err();
+        if let Some(why) = illegal.or(unasked) {
+            judge.violation(Violation::new(
+                COMMIT,
+                format!("seq {seq}"),
+                format!("{} was committed, but {why}", tell(action)),
+            ));
+            self.parted |= illegal.is_some();
+        }
+    }
+
+    /// `answered` is the move that the message is the answer to, if it is one.
+    pub fn handle_message(
+        &mut self,
+        viewer: &Viewer,
+        message: &ServerMessage,
+        answered: Option<Asked>,
+        judge: &mut Judge<'_>,
+    ) {
+        let asked = viewer.connection.zip(answered).map(|((colour, _), asked)| Action::Move(colour, asked.request));
+        if oldest_seq(message).is_some_and(|seq| seq <= self.model.remembers_from() && self.model.remembers_from() > 1)
+        {
+            return judge.excused(FORGOTTEN, 1);
+        }
+        let wrong = match message {
+            ServerMessage::Pong => return,
+            ServerMessage::InitialState { snapshot, .. } | ServerMessage::Snapshot(snapshot) => {
+                self.snapshot_error(snapshot)
+            }
+            ServerMessage::Batch(batch) => {
+                let moves = batch.moves.iter().find(|it| {
+                    !self.model.entry(it.seq).is_some_and(|entry| entry.ruling.landed.contains(&(it.to, it.piece)))
+                });
+                let captures = batch.captures.iter().find(|it| self.taken(it.seq) != Some(vec![it.piece]));
+                moves.map(|it| it.seq).or(captures.map(|it| it.seq)).map(|seq| self.disagreement(seq))
+            }
+            &ServerMessage::Accepted { seq, captured, .. } => {
+                let action = self.model.entry(seq).map(|entry| entry.action);
+                (action != asked || self.taken(seq) != Some(Vec::from_iter(captured))).then(|| self.disagreement(seq))
+            }
+            ServerMessage::Rejected { token } => asked
+                .filter(|action| !self.settle(*action))
+                .map(|action| (format!("move {token}"), format!("{} was rejected, but is committed", tell(action)))),
+            ServerMessage::BulkCapture { seq, pieces } => {
+                (self.taken(*seq).as_ref() != Some(pieces)).then(|| self.disagreement(*seq))
+            }
+            ServerMessage::Adoption(pieces) => (!self.was_adoption(pieces))
+                .then(|| ("an adoption".into(), format!("no recent entry adopts these {} pieces", pieces.len()))),
+        };
+        judge.examined(MESSAGE, 1);
+        if let Some((subject, summary)) = wrong {
+            judge.violation(viewer.accuse(Violation::new(MESSAGE, subject, summary)));
+        }
+    }
+
+    fn taken(&self, seq: Seq) -> Option<Vec<PieceId>> {
+        Some(self.model.entry(seq)?.ruling.taken.iter().map(|piece| piece.id).collect())
+    }
+
+    fn was_adoption(&self, pieces: &[PieceId]) -> bool {
+        let mut entries = (0..=self.model.seq()).rev().map_while(|seq| self.model.entry(seq));
+        entries.any(|entry| {
+            matches!(entry.action, Action::Adopt(..))
+                && entry.ruling.landed.iter().map(|(_, piece)| &piece.id).eq(pieces)
+        })
+    }
+
+    fn disagreement(&self, seq: Seq) -> (String, String) {
+        let summary = match self.model.entry(seq) {
+            Some(entry) => format!("a bot was told something else of the entry {}", tell(entry.action)),
+            None => "a bot was told of an entry that is not durable".into(),
+        };
+        (format!("seq {seq}"), summary)
+    }
+
+    fn snapshot_error(&self, Snapshot { seq, layout, .. }: &Snapshot) -> Option<(String, String)> {
+        if *seq > self.model.seq() {
+            return Some(self.disagreement(*seq));
+        }
+        let crowded = super::views::incoherence(layout).map(|(square, why)| (square, format!("a snapshot has {why}")));
+        let wrong = || {
+            let squares = self.model.changed(layout.area, layout.changed());
+            let square = squares.into_iter().find(|square| layout.at(*square) != self.model.as_of(*square, *seq))?;
+            let (sent, held) = (Held(layout.at(square)), Held(self.model.as_of(square, *seq)));
+            Some((square, format!("a snapshot at seq {seq} has {sent} where there was {held}")))
+        };
+        crowded.or_else(wrong).map(|(square, summary)| (format!("square {square}"), summary))
+    }
+}
+
+fn oldest_seq(message: &ServerMessage) -> Option<Seq> {
+    match message {
+        // A snapshot needs only the entries after its own.
+        ServerMessage::InitialState { snapshot, .. } | ServerMessage::Snapshot(snapshot) => snapshot.seq.checked_add(1),
+        ServerMessage::Batch(batch) => batch.moves.iter().map(|moved| moved.seq).min(),
+        ServerMessage::Accepted { seq, .. } | ServerMessage::BulkCapture { seq, .. } => Some(*seq),
+        ServerMessage::Rejected { .. } | ServerMessage::Pong | ServerMessage::Adoption(_) => None,
+    }
+}
+
+fn tell(action: Action) -> String {
+    match action {
+        Action::Move(colour, request) => format!("{}'s move of {request}", colour.name()),
+        Action::Adopt(square, _) => format!("an adoption on the board of {square}"),
+        Action::Remove(square, _) => format!("a bulk capture on the board of {square}"),
+    }
+}

@@ -1,0 +1,139 @@
+//! Judges one view: by itself, and against the model.
+
+use std::time::Duration;
+
+use simul_kit::{Judge, Violation};
+
+use super::clause::{COHERENCE, CONTESTED, DELAYED_VIEW, PREDICTION, VIEW};
+use super::model::{Held, MEMORY, Model};
+use super::viewer::Viewer;
+use crate::history::View;
+use crate::rules::{Flags, Layout, Move, MoveKind, Piece, Square};
+
+/// A prediction is confirmed or undone within this, whatever the link and the server do.
+const PREDICTION_BOUND: Duration = Duration::from_secs(6);
+/// A contested square that has not been judged by then has been left behind.
+const CONTEST_KEPT: Duration = Duration::from_secs(30);
+
+/// A square with two pieces, or with a piece that is on another square too.
+pub fn incoherence(layout: &Layout) -> Option<(Square, String)> {
+    let mut by_id: Vec<_> = layout.placed.iter().map(|(square, piece)| (piece.id, *square)).collect();
+    by_id.sort_unstable();
+    let twice = by_id.windows(2).find(|pair| pair[0].0 == pair[1].0).map(|pair| (pair[0].0, pair[0].1, pair[1].1));
+    let at_home_too = || {
+        by_id
+            .iter()
+            .find_map(|(id, square)| Some((*id, *square, id.home().filter(|home| layout.untouched(*home).is_some())?)))
+    };
+    if let Some((id, square, other)) = twice.or_else(at_home_too) {
+        return Some((square, format!("piece {id} both here and on {other}")));
+    }
+    layout.placed.iter().enumerate().find_map(|(index, (square, piece))| {
+        let next = layout.placed.get(index + 1).filter(|(at, _)| at == square).map(|(_, piece)| *piece);
+        next.or(layout.untouched(*square)).map(|other| (*square, format!("both {piece} and {other} on one square")))
+    })
+}
+
+/// The clauses that need no model.
+pub fn judge_alone(viewer: &Viewer, view: &View, judge: &mut Judge<'_>) {
+    judge.examined(COHERENCE, 1);
+    if let Some((square, why)) = incoherence(&view.layout) {
+        judge.violation(viewer.accuse(Violation::new(
+            COHERENCE,
+            format!("square {square}"),
+            format!("the view has {why}"),
+        )));
+    }
+    for (token, _) in &view.pending {
+        let summary = match viewer.unanswered.iter().find(|asked| asked.token == *token) {
+            Some(asked) if judge.now() - asked.at <= PREDICTION_BOUND => continue,
+            Some(asked) => format!("{}, sent at {}, is still predicted", asked.request, asked.at),
+            None => "it is still predicted, and waits for no answer".into(),
+        };
+        judge.violation(viewer.accuse(Violation::new(PREDICTION, format!("move {token}"), summary)));
+    }
+}
+
+/// Whether a move can change what a square shows.
+fn touches(request: Move, square: Square) -> bool {
+    let Move { from, to, .. } = request;
+    let on_row = square.y() == from.y();
+    square == from
+        || square == to
+        || match request.kind {
+            MoveKind::Normal => false,
+            MoveKind::Castle => on_row && (1..=4).contains(&((square.x() - from.x()) * (to.x() - from.x()).signum())),
+            MoveKind::EnPassant => on_row && square.x() == to.x(),
+        }
+}
+
+/// A client learns of adoption with no seq, so that flag alone may be lost to reordering.
+fn unadopted(piece: Option<Piece>) -> Option<Piece> {
+    piece.map(|piece| Piece { flags: piece.flags.without(Flags::ADOPTED), ..piece })
+}
+
+struct Comparison<'a> {
+    model: &'a Model,
+    viewer: &'a Viewer,
+    view: &'a View,
+}
+
+impl Comparison<'_> {
+    fn is_predicted(&self, square: Square) -> bool {
+        let pending = |token| self.view.pending.iter().any(|(it, _)| *it == token);
+        self.viewer.unanswered.iter().any(|asked| pending(asked.token) && touches(asked.request, square))
+    }
+
+    fn is_explained(&self, square: Square) -> bool {
+        let shown = self.view.layout.at(square);
+        let horizon = self.viewer.horizon;
+        self.model.since(square, horizon).any(|value| match (shown, value.piece) {
+            _ if unadopted(shown) == unadopted(value.piece) => true,
+            // Between its acceptance and its batch, a mover's counts and flags are the client's guess.
+            (Some(shown), Some(held)) => value.since > horizon && (shown.id, shown.kind) == (held.id, held.kind),
+            // The square is where a piece really is that a prediction shows elsewhere or hides.
+            (None, Some(held)) => self.view.pending.iter().any(|(_, pieces)| pieces.contains(&held.id)),
+            (_, None) => false,
+        })
+    }
+
+    fn stale(&self, clause: &'static str, square: Square) -> Violation {
+        let (shown, horizon) = (Held(self.view.layout.at(square)), self.viewer.horizon);
+        let summary = format!("the view shows {shown}, which the square has not held since {horizon}");
+        let mut values: Vec<_> = self.model.since(square, horizon - MEMORY).take(6).collect();
+        values.reverse();
+        self.viewer.accuse(Violation::new(clause, format!("square {square}"), summary).events(values))
+    }
+}
+
+/// Every square that has been visible since the viewer's horizon shows what the model has had since then. `prompt`
+/// says that the horizon is no further back than a healthy link allows.
+pub fn judge_against(model: &Model, viewer: &mut Viewer, view: &View, prompt: bool, judge: &mut Judge<'_>) {
+    let now = judge.now();
+    if now - viewer.horizon > MEMORY {
+        return judge.excused("a view cut off for longer than the model's memory", 1);
+    }
+    let Some(area) = viewer.steady().and_then(|steady| steady.overlap(view.layout.area)) else {
+        return judge.excused("a view of squares that a pan has just revealed", 1);
+    };
+    let clause = if prompt { VIEW } else { DELAYED_VIEW };
+    judge.examined(clause, 1);
+    let comparison = Comparison { model, viewer, view };
+    let squares = model.changed(area, view.layout.changed());
+    if let Some(square) = squares.into_iter().find(|it| !comparison.is_explained(*it) && !comparison.is_predicted(*it))
+    {
+        judge.violation(comparison.stale(clause, square));
+    }
+    if prompt && !view.glimpse {
+        let settled = |&(square, at): &(Square, _)| {
+            at <= viewer.horizon && area.contains(square) && !comparison.is_predicted(square)
+        };
+        let (judged, mut waiting): (Vec<_>, Vec<_>) = viewer.contested.iter().copied().partition(settled);
+        judge.examined(CONTESTED, judged.len() as u64);
+        let missed = waiting.extract_if(.., |(_, at)| now - *at > CONTEST_KEPT).count();
+        if missed > 0 {
+            judge.excused("a contested square that its bot left behind", missed as u64);
+        }
+        viewer.contested = waiting;
+    }
+}

@@ -1,0 +1,147 @@
+//! The server's settings: the `[world]` table of a scenario, and what `simul-server` starts the world with.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+use simul_kit::Span;
+
+use crate::rules::CrossBoard;
+
+/// How the world is served. The defaults are those of One Million Chessboards.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Config {
+    /// Whether the limits on connections, messages, moves and snapshots apply.
+    pub limited: bool,
+    /// The password of operator actions. With none, or an empty one, they are all refused.
+    pub operator_secret: Option<String>,
+    /// Whether to believe `CF-Connecting-IP` and `X-Forwarded-For`. Only a proxy that sets them makes that safe.
+    pub trust_forwarded: bool,
+    /// The origins, besides localhost, whose pages may connect, such as `https://chess.example`.
+    pub origins: Vec<String>,
+    /// How long a connection's moves gather before they are sent.
+    pub batch_interval: Span,
+    /// How often a connection gets a snapshot that it did not ask for.
+    pub snapshot_interval: Span,
+    /// Which pieces can be captured from another board.
+    pub cross_board: CrossBoard,
+    /// Whether a newcomer joins the smaller side when the two differ by more than a tenth.
+    pub balance_colours: bool,
+    /// How often the world is saved, so that its log can be dropped.
+    pub checkpoint_interval: Span,
+    /// How many older checkpoints are kept.
+    pub backups: usize,
+    pub(crate) limits: Limits,
+    pub(crate) imitate: Imitate,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            limited: true,
+            operator_secret: None,
+            trust_forwarded: false,
+            origins: Vec::new(),
+            batch_interval: Span::millis(225),
+            snapshot_interval: Span::secs(63),
+            cross_board: CrossBoard::Relaxed,
+            balance_colours: true,
+            checkpoint_interval: Span::secs(127),
+            backups: 1,
+            limits: Limits::default(),
+            imitate: Imitate::default(),
+        }
+    }
+}
+
+impl Config {
+    /// The first key whose value is impossible, with what it should have been.
+    pub(crate) fn mistake(&self) -> Option<(&'static str, &'static str)> {
+        let rules = [
+            (self.batch_interval >= Span::millis(1), "batch_interval", "at least \"1ms\""),
+            // The check's bound on how far a view may trail the world is two seconds.
+            (self.batch_interval <= Span::secs(1), "batch_interval", "at most \"1s\""),
+            (self.snapshot_interval >= Span::secs(1), "snapshot_interval", "at least \"1s\""),
+            (self.checkpoint_interval >= Span::millis(100), "checkpoint_interval", "at least \"100ms\""),
+            ((1..=65_536).contains(&self.limits.outgoing_frames), "limits.outgoing_frames", "1 to 65536"),
+            (self.imitate.reorder <= Span::millis(500), "imitate.reorder", "at most \"500ms\""),
+        ];
+        rules.into_iter().find(|(holds, ..)| !holds).map(|(_, key, expected)| (key, expected))
+    }
+}
+
+/// The original server's habits, for testing bots and checks that must live with them.
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Imitate {
+    /// Each move and snapshot waits up to this long on its way to a connection, and snapshots overtake batches.
+    pub reorder: Span,
+    /// An impossible move gets no answer, nor does one over the limit once the courtesy replies have run out.
+    pub silence: bool,
+    /// The server tells the checks nothing, as somebody else's would not.
+    pub closed_box: bool,
+}
+
+/// A token bucket that starts full, written `[per second, burst]`.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "(f64, u32)")]
+pub struct Rate {
+    pub interval: Duration,
+    pub burst: u32,
+}
+
+impl Rate {
+    pub fn new(per_second: f64, burst: u32) -> Self {
+        Self { interval: Duration::from_secs_f64(per_second.recip()), burst }
+    }
+}
+
+impl TryFrom<(f64, u32)> for Rate {
+    type Error = &'static str;
+
+    fn try_from((per_second, burst): (f64, u32)) -> Result<Self, Self::Error> {
+        let sound = (0.001..=1e6).contains(&per_second) && burst > 0;
+        sound.then(|| Self::new(per_second, burst)).ok_or("expected [per second, burst], both above 0, such as [2, 4]")
+    }
+}
+
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    pub ipv4_attempts: Rate,
+    /// An address's connections beyond this many get the `soft_` rates.
+    pub ipv4_soft: u32,
+    pub ipv4_hard: u32,
+    pub ipv6_attempts: Rate,
+    pub ipv6_soft: u32,
+    pub ipv6_hard: u32,
+    pub messages: Rate,
+    pub moves: Rate,
+    pub snapshots: Rate,
+    pub soft_messages: Rate,
+    pub soft_moves: Rate,
+    pub soft_snapshots: Rate,
+    /// A reader that falls this far behind is dropped, with or without the other limits.
+    pub outgoing_frames: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            ipv4_attempts: Rate::new(3.0, 8),
+            ipv4_soft: 20,
+            ipv4_hard: 80,
+            ipv6_attempts: Rate::new(4.0, 5),
+            ipv6_soft: 15,
+            ipv6_hard: 60,
+            messages: Rate::new(15.0, 15),
+            moves: Rate::new(2.0, 4),
+            snapshots: Rate::new(3.0, 6),
+            soft_messages: Rate::new(10.0, 10),
+            soft_moves: Rate::new(1.0, 3),
+            soft_snapshots: Rate::new(1.0, 3),
+            outgoing_frames: 32,
+        }
+    }
+}

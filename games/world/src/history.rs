@@ -1,0 +1,71 @@
+//! What the server and the bots record, and the checks read.
+
+use std::sync::Arc;
+
+use crate::protocol::{ServerMessage, Token};
+use crate::rules::{Colour, Layout, Move, PieceId, Seq, Square};
+
+/// Something that takes a place in the world's order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Action {
+    Move(Colour, Move),
+    /// Marks the pieces on a square's board, or those of one colour.
+    Adopt(Square, Option<Colour>),
+    /// Removes them.
+    Remove(Square, Option<Colour>),
+}
+
+#[derive(Clone, Debug)]
+pub enum Event {
+    Server(Claim),
+    Bot(Deed),
+}
+
+/// What the server says of its log.
+#[derive(Clone, Debug)]
+pub enum Claim {
+    /// It is about to write this entry.
+    Logging(Seq, Action),
+    /// The entries up to this one are on disk and in force, and any after it are given up.
+    Durable(Seq),
+    /// It has started, with the entries up to this one.
+    Recovered(Seq),
+    /// It found its files damaged and will not serve them.
+    Damaged(String),
+}
+
+/// What a bot did or saw.
+#[derive(Clone, Debug)]
+pub enum Deed {
+    /// It is about to connect.
+    Dialling,
+    Disconnected,
+    Subscribed(Square),
+    Pinged,
+    Sent(Token, Move),
+    /// It is about to ask for an operator's action.
+    Ordered(Action),
+    Received(Arc<ServerMessage>),
+    Saw(View),
+    /// The server sent something that is not the protocol.
+    Garbled(String),
+}
+
+/// What a bot's player is shown.
+#[derive(Clone, Debug)]
+pub struct View {
+    /// All that the client has loaded, or for a glimpse a small part of it.
+    pub layout: Layout,
+    /// Whether this is only the surroundings of a move that has just changed state.
+    pub glimpse: bool,
+    /// Each move that is still predicted, with the pieces that it shows elsewhere or hides.
+    pub pending: Vec<(Token, Vec<PieceId>)>,
+}
+
+/// One expectation of a `world.steps` bot, with what the bot found.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub subject: String,
+    pub expected: String,
+    pub found: String,
+}

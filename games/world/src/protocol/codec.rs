@@ -1,0 +1,320 @@
+//! Messages to bytes and back: protobuf, with zstd round the server's larger ones.
+
+use std::borrow::Cow;
+use std::cell::RefCell;
+
+use prost::Message;
+use zstd::bulk::{Compressor, Decompressor};
+
+use super::{Batch, Captured, ClientMessage, Moved, SNAPSHOT_RADIUS, ServerMessage, Snapshot};
+use crate::rules::{Area, Colour, Flags, Kind, Layout, Move, MoveKind, Piece, PieceId, SIDE, Square};
+
+mod wire {
+    include!(concat!(env!("OUT_DIR"), "/world.rs"));
+}
+
+use wire::from_client::Message as Up;
+use wire::from_server::Message as Down;
+
+/// The most that a client may send in one message.
+pub const CLIENT_FRAME_MAX: usize = 256;
+/// The most that a server's message may take, compressed or not. The fullest snapshot takes 340 kB.
+pub const SERVER_FRAME_MAX: usize = 1 << 20;
+
+const COMPRESS_FROM: usize = 64;
+const ZSTD_MAGIC: [u8; 4] = [0x28, 0xB5, 0x2F, 0xFD];
+
+/// Why a frame was refused.
+#[derive(Debug, thiserror::Error)]
+pub enum BadFrame {
+    #[error("not a protobuf envelope: {0}")]
+    Protobuf(#[from] prost::DecodeError),
+    #[error("not a zstd frame of at most {SERVER_FRAME_MAX} bytes: {0}")]
+    Zstd(#[from] std::io::Error),
+    #[error("{0}")]
+    Impossible(&'static str),
+}
+
+thread_local! {
+    // A context costs far more to make than a small message does to compress, and too much memory for each connection.
+    static COMPRESSOR: RefCell<Compressor<'static>> = RefCell::new(Compressor::new(1).expect("1 is a zstd level"));
+    static DECOMPRESSOR: RefCell<(Decompressor<'static>, Vec<u8>)> =
+        RefCell::new((Decompressor::default(), Vec::with_capacity(SERVER_FRAME_MAX)));
+}
+
+/// The frame that carries a server's encoded message.
+pub fn compress(encoded: Vec<u8>) -> Vec<u8> {
+    if encoded.len() < COMPRESS_FROM {
+        return encoded;
+    }
+    COMPRESSOR.with_borrow_mut(|compressor| compressor.compress(&encoded)).expect("zstd compresses any bytes")
+}
+
+/// The encoded message in a server's frame.
+pub fn decompress(frame: &[u8]) -> Result<Cow<'_, [u8]>, BadFrame> {
+    if !frame.starts_with(&ZSTD_MAGIC) {
+        return Ok(Cow::Borrowed(frame));
+    }
+    DECOMPRESSOR.with_borrow_mut(|(decompressor, buffer)| {
+        // The buffer never grows, which is what stops a frame that expands without limit.
+        buffer.clear();
+        decompressor.decompress_to_buffer(frame, buffer)?;
+        Ok(Cow::Owned(buffer.clone()))
+    })
+}
+
+impl ClientMessage {
+    pub fn encode(self) -> Vec<u8> {
+        let message = match self {
+            Self::Ping => Up::Ping(wire::Ping {}),
+            Self::Subscribe(centre) => Up::Subscribe(wire::Subscribe { x: centre.x() as u32, y: centre.y() as u32 }),
+            Self::Move(token, request) => Up::Move(wire::Move {
+                piece_id: request.piece.0,
+                from_x: request.from.x() as u32,
+                from_y: request.from.y() as u32,
+                to_x: request.to.x() as u32,
+                to_y: request.to.y() as u32,
+                move_type: request.kind as i32,
+                token,
+            }),
+            Self::ImpossibleMove(token) => Up::Move(wire::Move { token, to_x: SIDE.into(), ..Default::default() }),
+        };
+        wire::FromClient { message: Some(message) }.encode_to_vec()
+    }
+
+    /// `None` is an envelope that asks for nothing: empty, of an unknown kind, or a position off the world.
+    pub fn decode(frame: &[u8]) -> Result<Option<Self>, BadFrame> {
+        Ok(wire::FromClient::decode(frame)?.message.and_then(|message| match message {
+            Up::Ping(_) => Some(Self::Ping),
+            Up::Subscribe(centre) => Square::new(centre.x, centre.y).map(Self::Subscribe),
+            Up::Move(sent) => {
+                Some(read_move(sent).map_or(Self::ImpossibleMove(sent.token), |m| Self::Move(sent.token, m)))
+            }
+        }))
+    }
+}
+
+fn read_move(sent: wire::Move) -> Option<Move> {
+    Some(Move {
+        piece: PieceId(sent.piece_id),
+        from: Square::new(sent.from_x, sent.from_y)?,
+        to: Square::new(sent.to_x, sent.to_y)?,
+        kind: MoveKind::from_code(sent.move_type)?,
+    })
+}
+
+impl ServerMessage {
+    /// The protobuf envelope, before compression.
+    pub fn encode(&self) -> Vec<u8> {
+        let numbers = |pieces: &[PieceId]| pieces.iter().map(|id| id.0).collect();
+        let message = match self {
+            Self::InitialState { colour, position, snapshot } => Down::InitialState(wire::InitialState {
+                plays_white: *colour == Colour::White,
+                position: Some(wire::Position { x: position.x() as u32, y: position.y() as u32 }),
+                snapshot: Some(write_snapshot(snapshot)),
+            }),
+            Self::Snapshot(snapshot) => Down::Snapshot(write_snapshot(snapshot)),
+            Self::Batch(batch) => Down::Batch(write_batch(batch)),
+            &Self::Accepted { token, seq, captured } => {
+                Down::Accepted(wire::Accepted { seq, token, captured_id: captured.map_or(0, |id| id.0) })
+            }
+            &Self::Rejected { token } => Down::Rejected(wire::Rejected { token }),
+            Self::Pong => Down::Pong(wire::Pong {}),
+            Self::Adoption(pieces) => Down::Adoption(wire::Adoption { piece_ids: numbers(pieces) }),
+            Self::BulkCapture { seq, pieces } => {
+                Down::BulkCapture(wire::BulkCapture { seq: *seq, piece_ids: numbers(pieces) })
+            }
+        };
+        wire::FromServer { message: Some(message) }.encode_to_vec()
+    }
+
+    /// Reads a protobuf envelope, after decompression.
+    pub fn decode(encoded: &[u8]) -> Result<Self, BadFrame> {
+        let ids = |numbers: Vec<u32>| numbers.into_iter().map(PieceId).collect();
+        Ok(match required(wire::FromServer::decode(encoded)?.message, "an envelope with no known message")? {
+            Down::InitialState(initial) => {
+                let position = initial.position.unwrap_or_default();
+                Self::InitialState {
+                    colour: Colour::white_if(initial.plays_white),
+                    position: read_square(position.x, position.y)?,
+                    snapshot: read_snapshot(required(initial.snapshot, "an initial state with no snapshot")?)?,
+                }
+            }
+            Down::Snapshot(snapshot) => Self::Snapshot(read_snapshot(snapshot)?),
+            Down::Batch(batch) => Self::Batch(read_batch(batch)?),
+            Down::Accepted(wire::Accepted { seq, token, captured_id }) => {
+                Self::Accepted { token, seq, captured: (captured_id != 0).then_some(PieceId(captured_id)) }
+            }
+            Down::Rejected(wire::Rejected { token }) => Self::Rejected { token },
+            Down::Pong(_) => Self::Pong,
+            Down::Adoption(adoption) => Self::Adoption(ids(adoption.piece_ids)),
+            Down::BulkCapture(bulk) => Self::BulkCapture { seq: bulk.seq, pieces: ids(bulk.piece_ids) },
+        })
+    }
+}
+
+fn required<T>(value: Option<T>, lack: &'static str) -> Result<T, BadFrame> {
+    value.ok_or(BadFrame::Impossible(lack))
+}
+
+fn read_square(x: u32, y: u32) -> Result<Square, BadFrame> {
+    required(Square::new(x, y), "a square off the world")
+}
+
+fn write_snapshot(snapshot: &Snapshot) -> wire::Snapshot {
+    let centre = snapshot.centre;
+    let mut pieces = Vec::with_capacity(snapshot.layout.area.size() * 9 / 16);
+    snapshot.layout.for_each(|square, piece| {
+        let (dx, dy) = (square.x() - centre.x(), square.y() - centre.y());
+        pieces.push(wire::PlacedPiece { dx, dy, piece: Some(write_piece(piece)) });
+    });
+    wire::Snapshot { x: centre.x() as u32, y: centre.y() as u32, seq: snapshot.seq, pieces }
+}
+
+fn read_snapshot(snapshot: wire::Snapshot) -> Result<Snapshot, BadFrame> {
+    let centre = read_square(snapshot.x, snapshot.y)?;
+    let mut pieces = Vec::with_capacity(snapshot.pieces.len());
+    for placed in snapshot.pieces {
+        let near = placed.dx.unsigned_abs().max(placed.dy.unsigned_abs()) <= SNAPSHOT_RADIUS.into();
+        let square = near.then(|| centre.offset(placed.dx, placed.dy)).flatten();
+        pieces.push((required(square, "a piece outside its snapshot")?, read_piece(placed.piece)?));
+    }
+    Ok(Snapshot { centre, seq: snapshot.seq, layout: Layout::of(Area::around(centre, SNAPSHOT_RADIUS), pieces) })
+}
+
+fn write_batch(batch: &Batch) -> wire::Batch {
+    let write_moved = |moved: &Moved| wire::MovedPiece {
+        x: moved.to.x() as u32,
+        y: moved.to.y() as u32,
+        seq: moved.seq,
+        piece: Some(write_piece(moved.piece)),
+    };
+    wire::Batch {
+        moves: batch.moves.iter().map(write_moved).collect(),
+        captures: batch.captures.iter().map(|it| wire::Capture { piece_id: it.piece.0, seq: it.seq }).collect(),
+    }
+}
+
+fn read_batch(batch: wire::Batch) -> Result<Batch, BadFrame> {
+    let read_moved = |moved: wire::MovedPiece| {
+        Ok(Moved { seq: moved.seq, to: read_square(moved.x, moved.y)?, piece: read_piece(moved.piece)? })
+    };
+    Ok(Batch {
+        moves: batch.moves.into_iter().map(read_moved).collect::<Result<_, BadFrame>>()?,
+        captures: batch.captures.iter().map(|it| Captured { seq: it.seq, piece: PieceId(it.piece_id) }).collect(),
+    })
+}
+
+fn write_piece(piece: Piece) -> wire::Piece {
+    wire::Piece {
+        id: piece.id.0,
+        piece_type: piece.kind as i32,
+        white: piece.colour == Colour::White,
+        just_double_moved: piece.flags.has(Flags::JUST_DOUBLE_MOVED),
+        king_killer: piece.flags.has(Flags::KING_KILLER),
+        king_pawner: piece.flags.has(Flags::KING_PAWNER),
+        queen_killer: piece.flags.has(Flags::QUEEN_KILLER),
+        queen_pawner: piece.flags.has(Flags::QUEEN_PAWNER),
+        adopted_killer: piece.flags.has(Flags::ADOPTED_KILLER),
+        adopted: piece.flags.has(Flags::ADOPTED),
+        captured_other_type: piece.flags.has(Flags::CAPTURED_OTHER_TYPE),
+        move_count: piece.moves.into(),
+        capture_count: piece.captures.into(),
+    }
+}
+
+fn read_piece(piece: Option<wire::Piece>) -> Result<Piece, BadFrame> {
+    let piece = required(piece, "an entry with no piece")?;
+    Ok(Piece {
+        id: PieceId(piece.id),
+        kind: required(Kind::from_code(piece.piece_type), "a piece of no known type")?,
+        colour: Colour::white_if(piece.white),
+        flags: Flags::default()
+            .with(Flags::JUST_DOUBLE_MOVED, piece.just_double_moved)
+            .with(Flags::KING_KILLER, piece.king_killer)
+            .with(Flags::KING_PAWNER, piece.king_pawner)
+            .with(Flags::QUEEN_KILLER, piece.queen_killer)
+            .with(Flags::QUEEN_PAWNER, piece.queen_pawner)
+            .with(Flags::ADOPTED_KILLER, piece.adopted_killer)
+            .with(Flags::ADOPTED, piece.adopted)
+            .with(Flags::CAPTURED_OTHER_TYPE, piece.captured_other_type),
+        moves: required(piece.move_count.try_into().ok(), "an impossible count of moves")?,
+        captures: required(piece.capture_count.try_into().ok(), "an impossible count of captures")?,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::{seeded, square};
+
+    fn read(frame: &[u8]) -> Result<ServerMessage, BadFrame> {
+        ServerMessage::decode(&decompress(frame)?)
+    }
+
+    fn fullest_snapshot() -> ServerMessage {
+        let centre = square(7900, 7900);
+        let area = Area::around(centre, SNAPSHOT_RADIUS);
+        let veteran = Piece {
+            flags: Flags(0x27F),
+            moves: 4000,
+            captures: 4000,
+            ..Piece::starting_on(square(7999, 7999)).unwrap()
+        };
+        let layout = Layout::of(area, area.squares().map(|square| (square, veteran)));
+        ServerMessage::Snapshot(Snapshot { centre, seq: u64::MAX, layout })
+    }
+
+    #[test]
+    fn the_fullest_snapshot_survives_the_wire() {
+        let snapshot = fullest_snapshot();
+        assert_eq!(read(&compress(snapshot.encode())).unwrap(), snapshot);
+    }
+
+    #[test]
+    fn compression_starts_at_64_bytes() {
+        assert_eq!(compress(vec![7; 63]), [7; 63]);
+        assert!(compress(vec![7; 64]).starts_with(&ZSTD_MAGIC));
+        assert_eq!(ServerMessage::Pong.encode(), [0x32, 0]);
+        assert_eq!(ClientMessage::Ping.encode(), [0x0A, 0]);
+    }
+
+    #[test]
+    fn a_frame_that_expands_without_limit_is_refused() {
+        // A header that declares no size, then blocks of four bytes that each repeat one byte 128 KiB times: 12 GiB.
+        let mut bomb = [&ZSTD_MAGIC[..], &[0, 0x38]].concat();
+        bomb.extend([0x02, 0x00, 0x10, 0xAA].repeat(100_000));
+        bomb.extend([0x03, 0x00, 0x10, 0xAA]);
+        let refusal = decompress(&bomb).unwrap_err().to_string();
+        assert!(refusal.contains("too small"), "{refusal}");
+        assert_eq!(decompress(&compress(vec![0; SERVER_FRAME_MAX])).unwrap().len(), SERVER_FRAME_MAX);
+    }
+
+    #[test]
+    fn a_truncated_frame_is_refused() {
+        let batch =
+            ServerMessage::Batch(Batch { moves: vec![], captures: vec![Captured { seq: 9, piece: PieceId(4) }] });
+        for frame in [compress(fullest_snapshot().encode()), batch.encode()] {
+            for length in (0..frame.len()).step_by(frame.len() / 200 + 1) {
+                assert!(read(&frame[..length]).is_err(), "{length} of {} bytes", frame.len());
+            }
+        }
+    }
+
+    proptest! {
+        #![proptest_config(seeded(2000))]
+
+        #[test]
+        fn random_bytes_are_refused_or_mean_one_thing(tag in 0u8..9, body in prop::collection::vec(0u8..40, 0..12)) {
+            let frame = [&[tag << 3 | 2, body.len() as u8], &body[..]].concat();
+            if let Ok(message) = read(&frame) {
+                prop_assert_eq!(read(&message.encode()).unwrap(), message);
+            }
+            if let Ok(Some(message)) = ClientMessage::decode(&frame) {
+                prop_assert_eq!(ClientMessage::decode(&message.encode()).unwrap(), Some(message));
+            }
+        }
+    }
+}

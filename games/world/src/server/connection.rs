@@ -1,0 +1,119 @@
+//! Moves frames between one WebSocket and its session.
+
+use std::error::Error;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
+use futures_util::stream::{SplitSink, SplitStream};
+use futures_util::{SinkExt, StreamExt};
+use simul_web::tungstenite;
+use tokio::sync::Notify;
+use tokio::sync::mpsc::{self, error::TrySendError};
+
+use super::Shared;
+use super::hub::SessionId;
+use super::session::{Ending, Newcomer, Outgoing};
+use super::writer::Command;
+use crate::bugs::probes;
+use crate::protocol::{self, ClientMessage};
+
+/// How long a connection that is ending has to take its last frames.
+pub const FAREWELL: Duration = Duration::from_secs(1);
+
+type Sink = SplitSink<WebSocket, Message>;
+
+pub async fn serve(shared: &Shared, socket: WebSocket, newcomer: Newcomer) {
+    let host = &shared.host;
+    let bell = Arc::clone(&newcomer.bell);
+    let id = shared.hub.lock().join(newcomer, host.now());
+    let (mut sink, mut stream) = socket.split();
+    let (queue, mut queued) = mpsc::channel(shared.config.limits.outgoing_frames);
+    let ending = tokio::select! {
+        biased;
+        ending = read(shared, id, &mut stream) => ending,
+        ending = pump(shared, id, &bell, queue) => ending,
+        ending = write(&mut sink, &mut queued) => ending,
+    };
+    shared.hub.lock().leave(id);
+    let code = match ending {
+        Ending::Left | Ending::Flooding => return,
+        Ending::Idle => return host.probe(probes::IDLE_TIMEOUT),
+        Ending::SlowReader => return host.probe(probes::SLOW_READER),
+        Ending::Oversized => close_code::SIZE,
+        Ending::NotBinary => close_code::UNSUPPORTED,
+        Ending::Undecodable => close_code::INVALID,
+        Ending::Stopping => close_code::AWAY,
+    };
+    let farewell = async {
+        write(&mut sink, &mut queued).await;
+        sink.send(Message::Close(Some(CloseFrame { code, reason: "".into() }))).await
+    };
+    _ = host.timeout(FAREWELL, farewell).await;
+}
+
+async fn read(shared: &Shared, id: SessionId, stream: &mut SplitStream<WebSocket>) -> Ending {
+    loop {
+        let frame = match stream.next().await {
+            Some(Ok(Message::Binary(frame))) => frame,
+            Some(Ok(Message::Pong(_))) => {
+                shared.hub.lock().handle_pong(id, shared.host.now());
+                continue;
+            }
+            // The library answers both, and after a close it ends the stream.
+            Some(Ok(Message::Ping(_) | Message::Close(_))) => continue,
+            Some(Ok(Message::Text(_))) => return Ending::NotBinary,
+            Some(Err(error)) => match error.source().and_then(|source| source.downcast_ref()) {
+                Some(tungstenite::Error::Capacity(_)) => return Ending::Oversized,
+                _ => return Ending::Left,
+            },
+            None => return Ending::Left,
+        };
+        let Ok(message) = ClientMessage::decode(&frame) else { return Ending::Undecodable };
+        let handled = shared.hub.lock().handle_message(id, message, shared.host.now());
+        match handled {
+            Ok(Some((action, token))) => shared.submit(Command::Act(action, Some((id, token)))).await,
+            Ok(None) => {}
+            Err(ending) => return ending,
+        }
+    }
+}
+
+/// Keeps the session's time, and queues what it has to send.
+async fn pump(shared: &Shared, id: SessionId, bell: &Notify, queue: mpsc::Sender<Outgoing>) -> Ending {
+    loop {
+        let (ready, due) = shared.hub.lock().poll(id, shared.host.now());
+        for outgoing in ready {
+            if let Outgoing::End(ending) = outgoing {
+                return ending;
+            }
+            if let Err(TrySendError::Full(outgoing)) = queue.try_send(outgoing) {
+                // A burst of ours is not slowness of the reader's: the socket gets a turn first.
+                tokio::task::yield_now().await;
+                if queue.try_send(outgoing).is_err() {
+                    return Ending::SlowReader;
+                }
+            }
+        }
+        tokio::select! {
+            biased;
+            () = bell.notified() => {}
+            () = shared.host.sleep_until(due) => {}
+        }
+    }
+}
+
+/// A write that never ends needs no deadline of its own: heartbeats fill the queue, or their answers stop.
+async fn write(sink: &mut Sink, queued: &mut mpsc::Receiver<Outgoing>) -> Ending {
+    while let Some(outgoing) = queued.recv().await {
+        let frame = match outgoing {
+            Outgoing::Message(message) => Message::Binary(protocol::compress(message.encode()).into()),
+            Outgoing::Heartbeat => Message::Ping(Default::default()),
+            Outgoing::End(ending) => return ending,
+        };
+        if sink.send(frame).await.is_err() {
+            break;
+        }
+    }
+    Ending::Left
+}

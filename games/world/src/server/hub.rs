@@ -1,0 +1,244 @@
+//! Everything that connections share: the durable state, the sessions, and which of them hear of each zone.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rand::Rng;
+use rand::seq::{IndexedRandom, IteratorRandom};
+use rustc_hash::FxHashMap;
+use simul_kit::{Random, Time};
+
+use super::addresses::{Addresses, Bans};
+use super::overview::Overview;
+use super::session::{Ending, Newcomer, Outgoing, Session};
+use super::state::{Change, State};
+use crate::bugs::Planted;
+use crate::config::Config;
+use crate::history::Action;
+use crate::protocol::http::Statistics;
+use crate::protocol::{ClientMessage, ServerMessage, Token};
+use crate::rules::{Area, Colour, Piece, Square};
+
+const ZONE_SIDE: u16 = 50;
+const ACTIVE_FOR: Duration = Duration::from_secs(15);
+
+/// Never reused, so an answer cannot reach a later connection.
+pub type SessionId = u64;
+type Zone = (u16, u16);
+
+pub struct Hub {
+    pub state: State,
+    pub overview: Overview,
+    pub addresses: Addresses,
+    pub bans: Bans,
+    /// Once set, no connection and no move is taken.
+    pub stopping: bool,
+    sessions: FxHashMap<SessionId, Session>,
+    /// The sessions with an anchor in each zone. A move is offered to the 3 by 3 zones around it.
+    zones: FxHashMap<Zone, Vec<SessionId>>,
+    /// The number of sessions of each colour.
+    sides: [usize; 2],
+    next_id: SessionId,
+    config: Arc<Config>,
+    planted: Planted,
+    rng: Random,
+}
+
+impl Hub {
+    pub fn new(state: State, config: Arc<Config>, planted: Planted, rng: Random) -> Self {
+        Self {
+            overview: Overview::of(&state.board),
+            state,
+            addresses: Addresses::new(config.limited.then_some(config.limits)),
+            bans: Bans::default(),
+            stopping: false,
+            sessions: FxHashMap::default(),
+            zones: FxHashMap::default(),
+            sides: [0; 2],
+            next_id: 0,
+            config,
+            planted,
+            rng,
+        }
+    }
+
+    pub fn join(&mut self, newcomer: Newcomer, now: Time) -> SessionId {
+        let colour = self.choose_colour(newcomer.colour);
+        let position = newcomer.position.unwrap_or_else(|| self.choose_position(colour, now));
+        let mut session = Session::new(newcomer, (colour, position), self.config.clone(), self.planted, now);
+        session.greet(&self.state, &mut self.rng, now);
+        if self.stopping {
+            session.end(Ending::Stopping);
+        }
+        self.next_id += 1;
+        self.sides[colour as usize] += 1;
+        self.register(self.next_id, session.anchors());
+        self.sessions.insert(self.next_id, session);
+        self.next_id
+    }
+
+    pub fn leave(&mut self, id: SessionId) {
+        if let Some(session) = self.sessions.remove(&id) {
+            self.sides[session.colour as usize] -= 1;
+            self.unregister(id, session.anchors());
+        }
+    }
+
+    fn choose_colour(&mut self, preference: Option<Colour>) -> Colour {
+        let [white, black] = self.sides;
+        if self.config.balance_colours && white.abs_diff(black) * 10 > white + black {
+            return Colour::white_if(white < black);
+        }
+        preference.unwrap_or_else(|| Colour::white_if(self.rng.random()))
+    }
+
+    /// Next to an active player, or else where this colour lost a piece, or else anywhere away from the edge.
+    fn choose_position(&mut self, colour: Colour, now: Time) -> Square {
+        let rng = &mut self.rng;
+        let active = self.sessions.values().take(500).filter(|session| now - session.active_at <= ACTIVE_FOR);
+        if let Some(near) = active.take(100).choose(rng).map(|session| session.position) {
+            let mut nudge = |at: i32| match rng.random() {
+                true if at < 7979 => 4,
+                false if at > 20 => -4,
+                _ => 0,
+            };
+            return near.towards(nudge(near.x()), nudge(near.y()));
+        }
+        let loss = self.overview.losses(colour).choose(rng).map(|(square, _)| *square);
+        loss.unwrap_or_else(|| Square::nearest(rng.random_range(500..7500), rng.random_range(500..7500)))
+    }
+
+    fn register(&mut self, id: SessionId, anchors: [Square; 2]) {
+        anchors.into_iter().for_each(|anchor| self.zones.entry(anchor.tile(ZONE_SIDE)).or_default().push(id));
+    }
+
+    fn unregister(&mut self, id: SessionId, anchors: [Square; 2]) {
+        for zone in anchors.map(|anchor| anchor.tile(ZONE_SIDE)) {
+            let members = self.zones.entry(zone).or_default();
+            members.retain(|member| *member != id);
+            if members.is_empty() {
+                self.zones.remove(&zone);
+            }
+        }
+    }
+
+    /// Runs something that may move a session's anchors, and keeps the zones in step.
+    fn with_session<T>(
+        &mut self,
+        id: SessionId,
+        act: impl FnOnce(&mut Session, &State, &mut Random) -> T,
+    ) -> Option<T> {
+        let session = self.sessions.get_mut(&id)?;
+        let before = session.anchors();
+        let result = act(session, &self.state, &mut self.rng);
+        let after = session.anchors();
+        if before.map(|anchor| anchor.tile(ZONE_SIDE)) != after.map(|anchor| anchor.tile(ZONE_SIDE)) {
+            self.unregister(id, before);
+            self.register(id, after);
+        }
+        Some(result)
+    }
+
+    /// What a session has ready to send, and when to ask again.
+    pub fn poll(&mut self, id: SessionId, now: Time) -> (Vec<Outgoing>, Time) {
+        let polled =
+            self.with_session(id, |session, state, rng| (session.poll(state, rng, now), session.poll_timeout()));
+        polled.unwrap_or((vec![Outgoing::End(Ending::Left)], now))
+    }
+
+    pub fn handle_pong(&mut self, id: SessionId, now: Time) {
+        self.with_session(id, |session, _, _| session.handle_pong(now));
+    }
+
+    /// Takes a data message, and gives the move that it leaves for the writer, if any.
+    pub fn handle_message(
+        &mut self,
+        id: SessionId,
+        message: Option<ClientMessage>,
+        now: Time,
+    ) -> Result<Option<(Action, Token)>, Ending> {
+        let session = self.sessions.get_mut(&id).ok_or(Ending::Left)?;
+        if !session.admit_message(now) {
+            return Err(Ending::Flooding);
+        }
+        match message {
+            Some(ClientMessage::Ping) => session.send(ServerMessage::Pong),
+            Some(ClientMessage::Subscribe(to)) => {
+                _ = self.with_session(id, |session, _, _| session.handle_subscribe(to, now))
+            }
+            Some(ClientMessage::ImpossibleMove(_)) if self.config.imitate.silence => {}
+            Some(ClientMessage::ImpossibleMove(token)) => session.refuse(token, now),
+            Some(ClientMessage::Move(token, request)) => {
+                let barred = self.stopping || self.bans.ips.contains(&session.address);
+                if !barred && session.admit_move(now) {
+                    return Ok(Some((Action::Move(session.colour, request), token)));
+                }
+                session.refuse(token, now);
+            }
+            None => {}
+        }
+        Ok(None)
+    }
+
+    pub fn reject(&mut self, id: SessionId, token: Token) {
+        self.with_session(id, |session, _, _| session.send(ServerMessage::Rejected { token }));
+    }
+
+    /// Puts a durable change in force, answers whoever asked for it, and tells everyone near.
+    pub fn publish(&mut self, change: &Change, asker: Option<(SessionId, Token)>, now: Time) {
+        self.state.apply(change);
+        let seq = self.state.tally.seq;
+        let ids = |pieces: &[(Square, Piece)]| pieces.iter().map(|(_, piece)| piece.id).collect();
+        let (pieces, message) = match change {
+            Change::Adopted(pieces) => (pieces, ServerMessage::Adoption(ids(pieces))),
+            Change::Removed(pieces) => (pieces, ServerMessage::BulkCapture { seq, pieces: ids(pieces) }),
+            Change::Moved(effect) => {
+                self.overview.handle_move(effect, now);
+                if let Some((id, token)) = asker {
+                    let captured = effect.victim.map(|(_, victim)| victim.id);
+                    self.with_session(id, |session, _, _| {
+                        session.send(ServerMessage::Accepted { token, seq, captured })
+                    });
+                }
+                for id in self.audience([effect.mover.from, effect.mover.to]) {
+                    self.with_session(id, |session, _, rng| session.handle_move(seq, effect, rng, now));
+                }
+                return;
+            }
+        };
+        for id in self.audience(pieces.iter().map(|(square, _)| *square)) {
+            self.with_session(id, |session, _, _| session.send_in_order(message.clone()));
+        }
+    }
+
+    /// The sessions with an anchor in the zones around any of these squares, once each.
+    fn audience(&self, squares: impl IntoIterator<Item = Square>) -> Vec<SessionId> {
+        let mut zones: Vec<_> =
+            squares.into_iter().flat_map(|it| Area::around(it, ZONE_SIDE).tiles(ZONE_SIDE)).collect();
+        zones.sort_unstable();
+        zones.dedup();
+        let mut audience: Vec<_> = zones.iter().filter_map(|zone| self.zones.get(zone)).flatten().copied().collect();
+        audience.sort_unstable();
+        audience.dedup();
+        audience
+    }
+
+    pub fn end_all(&mut self) {
+        self.stopping = true;
+        self.sessions.values_mut().for_each(|session| session.end(Ending::Stopping));
+    }
+
+    pub fn statistics(&self) -> Statistics {
+        let tally = &self.state.tally;
+        Statistics {
+            total_moves: tally.moves,
+            white_pieces_remaining: tally.pieces[Colour::White as usize],
+            black_pieces_remaining: tally.pieces[Colour::Black as usize],
+            white_kings_remaining: tally.kings[Colour::White as usize],
+            black_kings_remaining: tally.kings[Colour::Black as usize],
+            connected_users: self.sessions.len(),
+            seqnum: tally.seq,
+            winner: tally.winner().unwrap_or_default().into(),
+        }
+    }
+}

@@ -1,0 +1,286 @@
+//! One connection's state: where it looks, what it may still send, and what waits to go out to it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rand::Rng;
+use simul_kit::{Random, Time};
+use tokio::sync::Notify;
+
+use super::addresses::{Address, Standing};
+use super::state::State;
+use crate::bucket::Bucket;
+use crate::bugs::{Bug, Planted};
+use crate::config::{Config, Rate};
+use crate::protocol::{Batch, Captured, Moved, PAN_SLACK, SNAPSHOT_RADIUS, ServerMessage, Snapshot, Token};
+use crate::rules::{Area, Colour, Effect, Seq, Square};
+
+/// Two more than a snapshot shows, which covers a castle's rook and the victim of an en passant.
+const EARSHOT: u16 = SNAPSHOT_RADIUS + 2;
+const BATCH_MAX: usize = 400;
+const HEARTBEAT: Duration = Duration::from_secs(10);
+const IDLE_MAX: Duration = Duration::from_secs(30);
+/// A periodic snapshot is skipped this soon after another.
+const SNAPSHOT_FRESH_FOR: Duration = Duration::from_secs(5);
+
+/// Why the server ends a connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Left,
+    Idle,
+    Flooding,
+    SlowReader,
+    Oversized,
+    NotBinary,
+    Undecodable,
+    Stopping,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Outgoing {
+    Message(ServerMessage),
+    /// A WebSocket ping.
+    Heartbeat,
+    End(Ending),
+}
+
+/// What waits on its way while the server imitates the original's disorder.
+enum Held {
+    Move(Seq, Effect),
+    Snapshot(ServerMessage),
+}
+
+/// Who is joining, and what they ask for.
+pub struct Newcomer {
+    pub address: Address,
+    pub standing: Standing,
+    pub colour: Option<Colour>,
+    pub position: Option<Square>,
+    /// Rung when there is something to send or a new deadline.
+    pub bell: Arc<Notify>,
+}
+
+pub struct Session {
+    pub address: Address,
+    pub colour: Colour,
+    pub position: Square,
+    /// When it last connected, moved or subscribed.
+    pub active_at: Time,
+    /// Of the last snapshot. The client relies on hearing of every move in that area, wherever it now looks.
+    centre: Square,
+    config: Arc<Config>,
+    planted: Planted,
+    bell: Arc<Notify>,
+    messages: Bucket,
+    moves: Bucket,
+    courtesies: Bucket,
+    snapshots: Bucket,
+    joined_at: Time,
+    heard_at: Time,
+    heartbeat_at: Time,
+    periodic_at: Time,
+    fresh_until: Time,
+    flush_at: Option<Time>,
+    batch: Batch,
+    held: Vec<(Time, Held)>,
+    outbox: Vec<Outgoing>,
+}
+
+impl Session {
+    pub fn new(newcomer: Newcomer, place: (Colour, Square), config: Arc<Config>, planted: Planted, now: Time) -> Self {
+        let limits = config.limits;
+        let [mut messages, moves, snapshots] = match newcomer.standing {
+            Standing::Normal => [limits.messages, limits.moves, limits.snapshots],
+            Standing::Soft => [limits.soft_messages, limits.soft_moves, limits.soft_snapshots],
+        }
+        .map(|rate| Bucket::new(config.limited.then_some(rate)));
+        if newcomer.standing == Standing::Soft {
+            // It starts with seven tenths of its messages.
+            (0..limits.soft_messages.burst / 10 * 3).for_each(|_| _ = messages.take(now));
+        }
+        Self {
+            address: newcomer.address,
+            colour: place.0,
+            position: place.1,
+            active_at: now,
+            centre: place.1,
+            planted,
+            bell: newcomer.bell,
+            messages,
+            moves,
+            courtesies: Bucket::new(config.imitate.silence.then(|| Rate::new(1.5, 3))),
+            snapshots,
+            joined_at: now,
+            heard_at: now,
+            heartbeat_at: now + HEARTBEAT,
+            periodic_at: now + config.snapshot_interval.0,
+            fresh_until: now,
+            flush_at: None,
+            batch: Batch::default(),
+            held: Vec::new(),
+            outbox: Vec::new(),
+            config,
+        }
+    }
+
+    /// The two squares whose surroundings it hears of.
+    pub fn anchors(&self) -> [Square; 2] {
+        [self.position, if self.planted.is(Bug::TrailingStrip) { self.position } else { self.centre }]
+    }
+
+    pub fn greet(&mut self, state: &State, rng: &mut Random, now: Time) {
+        let (colour, position, snapshot) = (self.colour, self.position, self.take_snapshot(state));
+        self.send_snapshot(ServerMessage::InitialState { colour, position, snapshot }, rng, now);
+    }
+
+    pub fn handle_pong(&mut self, now: Time) {
+        self.heard_at = now;
+    }
+
+    /// Counts a data message, and says whether it is within the limit.
+    pub fn admit_message(&mut self, now: Time) -> bool {
+        self.heard_at = now;
+        self.messages.take(now)
+    }
+
+    pub fn admit_move(&mut self, now: Time) -> bool {
+        self.active_at = now;
+        self.moves.take(now)
+    }
+
+    /// Rejects a move that will not reach the writer.
+    pub fn refuse(&mut self, token: Token, now: Time) {
+        if self.courtesies.take(now) {
+            self.send(ServerMessage::Rejected { token });
+        }
+    }
+
+    pub fn handle_subscribe(&mut self, position: Square, now: Time) {
+        (self.position, self.active_at) = (position, now);
+        self.bell.notify_one();
+    }
+
+    pub fn send(&mut self, message: ServerMessage) {
+        self.push(Outgoing::Message(message));
+    }
+
+    /// Sends what must not overtake the moves before it.
+    pub fn send_in_order(&mut self, message: ServerMessage) {
+        self.flush();
+        self.send(message);
+    }
+
+    pub fn end(&mut self, ending: Ending) {
+        self.flush();
+        self.push(Outgoing::End(ending));
+    }
+
+    fn push(&mut self, outgoing: Outgoing) {
+        self.outbox.push(outgoing);
+        self.bell.notify_one();
+    }
+
+    /// Takes somebody's move into the next batch, if it is within earshot.
+    pub fn handle_move(&mut self, seq: Seq, effect: &Effect, rng: &mut Random, now: Time) {
+        let near = |square: Square| self.anchors().iter().any(|anchor| anchor.distance(square) <= EARSHOT);
+        if !near(effect.mover.from) && !near(effect.mover.to) {
+            return;
+        }
+        match self.disorder(rng) {
+            Some(delay) => self.hold(now + delay, Held::Move(seq, *effect)),
+            None => self.gather(seq, effect, now),
+        }
+    }
+
+    fn disorder(&self, rng: &mut Random) -> Option<Duration> {
+        Some(self.config.imitate.reorder.0).filter(|most| !most.is_zero()).map(|most| most.mul_f64(rng.random()))
+    }
+
+    fn hold(&mut self, until: Time, held: Held) {
+        self.held.insert(self.held.partition_point(|(due, _)| *due <= until), (until, held));
+        self.bell.notify_one();
+    }
+
+    fn gather(&mut self, seq: Seq, effect: &Effect, now: Time) {
+        self.batch.moves.extend(effect.steps().map(|step| Moved { seq, to: step.to, piece: step.piece }));
+        self.batch.captures.extend(effect.victim.map(|(_, victim)| Captured { seq, piece: victim.id }));
+        if self.batch.moves.len() >= BATCH_MAX {
+            self.flush();
+        } else if self.flush_at.is_none() {
+            // The timer beats from the moment of connecting, but a quiet connection is not woken by it.
+            let interval = self.config.batch_interval.0;
+            let into_beat = (now - self.joined_at).as_micros() % interval.as_micros();
+            self.flush_at = Some(now + (interval - Duration::from_micros(into_beat as u64)));
+            self.bell.notify_one();
+        }
+    }
+
+    fn flush(&mut self) {
+        if self.flush_at.take().is_some() {
+            let batch = std::mem::take(&mut self.batch);
+            self.send(ServerMessage::Batch(batch));
+        }
+    }
+
+    fn take_snapshot(&mut self, state: &State) -> Snapshot {
+        self.centre = self.position;
+        let layout = state.board.layout(Area::around(self.centre, SNAPSHOT_RADIUS));
+        Snapshot { centre: self.centre, seq: state.tally.seq, layout }
+    }
+
+    fn send_snapshot(&mut self, message: ServerMessage, rng: &mut Random, now: Time) {
+        let Some(delay) = self.disorder(rng) else { return self.send_in_order(message) };
+        let snapshots = self.held.iter().filter(|(_, held)| matches!(held, Held::Snapshot(_)));
+        self.hold(snapshots.map(|(due, _)| *due).fold(now + delay, Time::max), Held::Snapshot(message));
+    }
+
+    fn wants_snapshot(&self) -> bool {
+        self.position.distance(self.centre) > PAN_SLACK
+    }
+
+    /// When [`Self::poll`] next has work, unless the bell rings first.
+    pub fn poll_timeout(&self) -> Time {
+        let snapshot = self.wants_snapshot().then(|| self.snapshots.ready_at());
+        let optional = [self.flush_at, snapshot, self.held.first().map(|(due, _)| *due)];
+        optional
+            .into_iter()
+            .flatten()
+            .chain([self.heartbeat_at, self.periodic_at])
+            .fold(self.heard_at + IDLE_MAX, Time::min)
+    }
+
+    /// Does what is due, and gives all that is ready to be sent.
+    pub fn poll(&mut self, state: &State, rng: &mut Random, now: Time) -> Vec<Outgoing> {
+        while self.held.first().is_some_and(|(due, _)| *due <= now) {
+            match self.held.remove(0).1 {
+                Held::Move(seq, effect) => self.gather(seq, &effect, now),
+                Held::Snapshot(message) => self.send(message),
+            }
+        }
+        if self.flush_at.is_some_and(|due| due <= now) {
+            self.flush();
+        }
+        let periodic = beat(&mut self.periodic_at, self.config.snapshot_interval.0, now) && self.fresh_until <= now;
+        if periodic || (self.wants_snapshot() && self.snapshots.take(now)) {
+            let snapshot = self.take_snapshot(state);
+            self.send_snapshot(ServerMessage::Snapshot(snapshot), rng, now);
+            self.fresh_until = now + SNAPSHOT_FRESH_FOR.min(self.config.snapshot_interval.0 / 2);
+        }
+        if beat(&mut self.heartbeat_at, HEARTBEAT, now) {
+            self.push(Outgoing::Heartbeat);
+        }
+        if now - self.heard_at >= IDLE_MAX {
+            self.end(Ending::Idle);
+        }
+        std::mem::take(&mut self.outbox)
+    }
+}
+
+/// Whether a repeating deadline has come, moving it past `now` if so.
+fn beat(due: &mut Time, interval: Duration, now: Time) -> bool {
+    let came = *due <= now;
+    while *due <= now {
+        *due += interval;
+    }
+    came
+}

@@ -1,0 +1,163 @@
+//! The single writer: it judges actions in order, logs them a group at a time, and only then lets anybody see them.
+
+use std::io;
+use std::sync::Arc;
+
+use tokio::sync::{mpsc, oneshot};
+
+use super::Shared;
+use super::hub::SessionId;
+use super::state::{Change, State};
+use super::store::{self, GROUP_MAX, Log, Name};
+use crate::bugs::{Bug, probes};
+use crate::history::{Action, Claim};
+use crate::protocol::Token;
+use crate::rules::{Position, Seq};
+
+pub enum Command {
+    /// With the connection and the token to answer, unless it is an operator's.
+    Act(Action, Option<(SessionId, Token)>),
+    /// Asks for the state once everything before this is done, and moves on to a new file of the log if given one.
+    Freeze(Option<Log>, oneshot::Sender<State>),
+}
+
+pub struct Writer {
+    pub shared: Arc<Shared>,
+    pub commands: mpsc::Receiver<Command>,
+    pub log: Log,
+}
+
+impl Writer {
+    /// Runs until the log is in a state that only a recovery can make out.
+    pub async fn run(mut self) -> io::Error {
+        let mut commands = Vec::new();
+        loop {
+            // `shared` holds a sender, so the queue never closes.
+            self.commands.recv_many(&mut commands, GROUP_MAX).await;
+            let (mut group, mut freezes) = (Vec::new(), Vec::new());
+            for command in commands.drain(..) {
+                match command {
+                    Command::Act(action, asker) => group.push((action, asker)),
+                    Command::Freeze(log, reply) => freezes.push((log, reply)),
+                }
+            }
+            if let Err(error) = self.commit(group).await {
+                return error;
+            }
+            for (log, reply) in freezes {
+                self.log = log.unwrap_or(self.log);
+                _ = reply.send(self.shared.hub.lock().state.clone());
+            }
+        }
+    }
+
+    async fn commit(&mut self, mut group: Vec<(Action, Option<(SessionId, Token)>)>) -> io::Result<()> {
+        let (before, mut changes) = self.judge(&mut group);
+        let legal = group.iter().zip(&changes).filter(|(_, change)| change.is_some());
+        let actions: Vec<_> = legal.map(|((action, _), _)| *action).collect();
+        if !actions.is_empty() {
+            actions.iter().zip(before + 1..).for_each(|(action, seq)| self.shared.claim(Claim::Logging(seq, *action)));
+            if self.append(before + 1, &actions).await? {
+                self.shared.claim(Claim::Durable(before + actions.len() as u64));
+            } else {
+                self.shared.claim(Claim::Durable(before));
+                changes.fill(None);
+            }
+        }
+        let mut hub = self.shared.hub.lock();
+        let now = self.shared.host.now();
+        for ((action, asker), change) in group.into_iter().zip(changes) {
+            match (change, asker) {
+                (Some(change), _) => hub.publish(&change, asker, now),
+                (None, Some(_)) if self.shared.planted.is(Bug::DropsRejections) => {}
+                (None, Some((session, token))) => hub.reject(session, token),
+                (None, None) => self.shared.host.log(format_args!("an operator's action was not done: {action:?}")),
+            }
+        }
+        Ok(())
+    }
+
+    /// The seq before the group, and what each of its actions would do.
+    fn judge<T>(&self, group: &mut [(Action, T)]) -> (Seq, Vec<Option<Change>>) {
+        let hub = self.shared.hub.lock();
+        let mut draft = hub.state.draft(self.shared.config.cross_board);
+        let attempt = |(action, _): &mut (Action, T)| {
+            if let Action::Move(_, request) = action
+                && self.shared.planted.is(Bug::TrustsPieceId)
+            {
+                request.piece = draft.at(request.from)?.id;
+            }
+            draft.attempt(*action)
+        };
+        (hub.state.tally.seq, group.iter_mut().map(attempt).collect())
+    }
+
+    /// Whether the actions are durable. If not, they are durably absent, which is what makes rejecting them honest.
+    async fn append(&mut self, first: Seq, actions: &[Action]) -> io::Result<bool> {
+        let host = &self.shared.host;
+        let attempt = async {
+            self.log.write(first, actions).await?;
+            host.probe(probes::LOG_UNSYNCED);
+            if self.shared.planted.is(Bug::AnswersBeforeSync) { Ok(()) } else { self.log.sync().await }
+        };
+        let Err(error) = attempt.await else {
+            self.log.keep(actions);
+            return Ok(true);
+        };
+        host.probe(probes::GROUP_ABANDONED);
+        host.log(format_args!("cannot write the world's log, so rejecting {} actions: {error}", actions.len()));
+        let fatal = |error: io::Error| io::Error::new(error.kind(), format!("cannot repair the world's log: {error}"));
+        self.log.discard().await.map_err(fatal)?;
+        Ok(false)
+    }
+}
+
+/// Saves the world beside the writer, which only hands it a cheap clone and changes files.
+pub struct Checkpointer {
+    pub shared: Arc<Shared>,
+    /// The number of the file that the writer appends to.
+    pub number: u64,
+    /// The seq of the newest checkpoint.
+    pub saved: Seq,
+}
+
+impl Checkpointer {
+    /// Runs until an orderly stop, when every queued move has been answered and the world saved.
+    pub async fn run(mut self) {
+        let host = self.shared.host.clone();
+        while host.timeout(self.shared.config.checkpoint_interval.0, host.stopping()).await.is_err() {
+            self.save().await;
+        }
+        self.shared.hub.lock().stopping = true;
+        self.save().await;
+    }
+
+    /// A failure loses nothing, since the log is kept until a later checkpoint succeeds.
+    async fn save(&mut self) {
+        if self.freeze(None).await.tally.seq == self.saved {
+            return;
+        }
+        if let Err(error) = self.write().await {
+            let host = &self.shared.host;
+            host.probe(probes::CHECKPOINT_FAILED);
+            host.log(format_args!("cannot write a checkpoint of the world: {error}"));
+            // On a full disk the log needs the room more. The next attempt overwrites the file if this fails too.
+            _ = host.files().remove(Name::Unfinished.path()).await;
+        }
+    }
+
+    async fn write(&mut self) -> io::Result<()> {
+        let files = self.shared.host.files();
+        let state = self.freeze(Some(Log::create(&files, self.number + 1).await?)).await;
+        self.number += 1;
+        store::checkpoint::write(&self.shared.host, &state, self.number).await?;
+        self.saved = state.tally.seq;
+        store::prune(&files, self.number, self.shared.config.backups).await
+    }
+
+    async fn freeze(&self, log: Option<Log>) -> State {
+        let (reply, state) = oneshot::channel();
+        self.shared.submit(Command::Freeze(log, reply)).await;
+        state.await.expect("the checkpointer is dropped with the writer")
+    }
+}
