@@ -84,7 +84,7 @@ impl Stage<'_> {
         if names.is_empty() { Err(table.unknown(key, "target", pattern, &self.servers)) } else { Ok(names) }
     }
 
-    fn stretched(&self, duration: Duration) -> Span {
+    pub(super) fn stretched(&self, duration: Duration) -> Span {
         Span::millis(duration.mul_f64(self.stretch).as_millis() as u64)
     }
 

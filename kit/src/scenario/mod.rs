@@ -1,5 +1,7 @@
 //! From a scenario's text to a run that is ready to start.
 
+mod chaos;
+mod draws;
 mod faults;
 mod plan;
 mod settings;
@@ -11,6 +13,8 @@ mod threshold;
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+
+use toml::Table;
 
 use self::faults::Stage;
 pub use self::plan::Plan;
@@ -71,14 +75,20 @@ impl Source {
     /// Checks the scenario, expands it into a plan, and has its games make their parts.
     /// An error is a whole message for the user, with the file and the line.
     pub fn prepare(&self, games: &[&dyn Game], options: &Options) -> Result<Run, String> {
-        let root = Settings::from(self.table(&options.overrides)?);
+        let root = self.table(&options.overrides)?;
         self.expand(root, games, options).map_err(|mistake| self.explain(&mistake, &options.overrides))
     }
 
-    fn expand(&self, mut root: Settings, games: &[&dyn Game], options: &Options) -> Result<Run, Mistake> {
+    fn expand(&self, root: Table, games: &[&dyn Game], options: &Options) -> Result<Run, Mistake> {
+        let mut root = Settings::from(root);
+        let written_seed = root.take::<u64>("seed")?;
+        let seed = options.seed.or(written_seed).unwrap_or(0);
+        root.resolve_draws(seed)?;
+        let chaos = root.is_table("chaos");
+        let chaos = Some(root.take_table("chaos")?).filter(|_| chaos);
         let fault_tables = root.take_tables("faults")?;
         root.expect(fault_tables.len() <= MOST_FAULTS, "faults", format!("at most {MOST_FAULTS} faults"))?;
-        let mut plan = self.read_plan(&mut root, games, options)?;
+        let mut plan = self.read_plan(&mut root, seed, games, options)?;
 
         let (written_bots, written_duration) = (plan.bot_count(), plan.duration.0);
         if let Some(total) = options.bots {
@@ -94,14 +104,23 @@ impl Source {
         let servers = run.servers.iter().map(|server| &**server.name()).collect();
         let stage = Stage { servers, probes: &run.probes, duration: written_duration, stretch };
         for (index, table) in fault_tables.into_iter().enumerate() {
-            run.plan.faults.extend(stage.read(table, &mut random_stream(run.plan.seed, &format!("faults.{index}")))?);
+            run.plan.faults.extend(stage.read(table, &mut random_stream(seed, &format!("faults.{index}")))?);
+        }
+        if let Some(table) = chaos {
+            run.plan.faults.extend(stage.read_chaos(table, &mut random_stream(seed, "chaos"))?);
         }
         run.plan.faults.sort_by_key(|fault| fault.at);
         Ok(run)
     }
 
     /// Everything but the faults, which name servers that the games have yet to make.
-    fn read_plan(&self, root: &mut Settings, games: &[&dyn Game], options: &Options) -> Result<Plan, Mistake> {
+    fn read_plan(
+        &self,
+        root: &mut Settings,
+        seed: u64,
+        games: &[&dyn Game],
+        options: &Options,
+    ) -> Result<Plan, Mistake> {
         let format = root.take("format")?.unwrap_or(plan::FORMAT);
         root.expect(format == plan::FORMAT, "format", format!("{}: a newer format needs a newer Simul", plan::FORMAT))?;
         let duration: Option<Span> = root.take("duration")?;
@@ -113,7 +132,7 @@ impl Source {
             format,
             name: root.take("name")?.unwrap_or_else(|| self.stem()),
             description: root.take("description")?.unwrap_or_default(),
-            seed: options.seed.or(root.take("seed")?).unwrap_or(0),
+            seed,
             duration: duration.unwrap_or_default(),
             ramp: ramp.unwrap_or(Span(duration.unwrap_or_default().0 / 10).min(Span::secs(10))),
             settle: root.take("settle")?.unwrap_or(Span::secs(60)),
@@ -124,7 +143,7 @@ impl Source {
                 .iter()
                 .map(|game| Ok((game.name().into(), root.take_table(game.name())?)))
                 .collect::<Result<_, _>>()?,
-            bots: populations.into_iter().map(|table| read_population(table, games)).collect::<Result<_, _>>()?,
+            bots: read_populations(populations, games)?,
             faults: Vec::new(),
             thresholds: thresholds
                 .iter()
@@ -162,6 +181,17 @@ impl Source {
     }
 }
 
+/// A population may be empty, so that a seed can draw its absence.
+fn read_populations(tables: Vec<Settings>, games: &[&dyn Game]) -> Result<Vec<Population>, Mistake> {
+    let mut populations =
+        tables.iter().map(|table| read_population(table.clone(), games)).collect::<Result<Vec<_>, _>>()?;
+    populations.retain(|population| population.count > 0);
+    if let Some(first) = tables.first() {
+        first.expect(!populations.is_empty(), "count", "at least one bot in the scenario")?;
+    }
+    Ok(populations)
+}
+
 fn read_population(mut table: Settings, games: &[&dyn Game]) -> Result<Population, Mistake> {
     let known: Vec<_> = games.iter().flat_map(|game| game.scripts()).map(|script| script.name).collect();
     let script: String = table.require("script", &format!("{:?}", known.first().unwrap_or(&"game.player")))?;
@@ -169,6 +199,6 @@ fn read_population(mut table: Settings, games: &[&dyn Game]) -> Result<Populatio
         return Err(table.unknown("script", "script", &script, known));
     }
     let count: i64 = table.require("count", "100")?;
-    table.expect((1..=MOST_BOTS.into()).contains(&count), "count", format!("from 1 to {MOST_BOTS} bots"))?;
+    table.expect((0..=MOST_BOTS.into()).contains(&count), "count", format!("from 0 to {MOST_BOTS} bots"))?;
     Ok(Population { script, count: count as u32, link: Link::take(&mut table)?, settings: table })
 }

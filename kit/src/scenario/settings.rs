@@ -102,6 +102,10 @@ impl Settings {
         self.mistake(key, format!("unknown {what} `{found}`, expected one of {}", listed(known)))
     }
 
+    pub(super) fn resolve_draws(&mut self, seed: u64) -> Result<(), Mistake> {
+        self.table.iter_mut().try_for_each(|(key, value)| super::draws::resolve(value, &mut vec![key.clone()], seed))
+    }
+
     pub(crate) fn is_table(&self, key: &str) -> bool {
         self.table.get(key).is_some_and(Value::is_table)
     }

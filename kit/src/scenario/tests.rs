@@ -1,3 +1,4 @@
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use serde::Deserialize;
@@ -105,12 +106,13 @@ fn each_mistake_names_its_line_and_what_was_expected() {
         ("\"100s\"", "\"100s", 2, "expected"),
         ("[toy]", "[tyo]", 4, "`toy`"),
         ("nodes = 3", "nodse = 3", 5, "`nodes`"),
+        ("nodes = 3", "nodes = { between = [3, 1] }", 5, "the lower first"),
         ("nodes = 3", "nodes = 0", 5, "at least 1"),
         ("script = \"toy.player\"\ncount = 90", "script = \"toy.playr\"\ncount = 90", 8, "`toy.player`"),
         ("script = \"toy.player\"\ncount = 90", "scrpit = \"toy.player\"\ncount = 90", 8, "`script`"),
-        ("count = 90", "count = -1", 9, "from 1 to"),
+        ("count = 90", "count = -1", 9, "from 0 to"),
         ("count = 90", "cuont = 90", 9, "`count`"),
-        ("count = 90", "count = 99999999999", 9, "from 1 to"),
+        ("count = 90", "count = 99999999999", 9, "from 0 to"),
         ("\"mobile\"", "\"5g\"", 10, "`satellite`"),
         ("link = \"mobile\"", "lnik = \"mobile\"", 10, "`link`"),
         ("think = \"1s\"", "think = \"1 fortnight\"", 11, "with its unit"),
@@ -140,7 +142,7 @@ fn a_scenario_saved_on_windows_reads_the_same() {
     let saved =
         format!("\u{feff}{}", SCENARIO.replace('\n', "\r\n").replace("mobile", "Mobile").replace("\"crash", "\"CRASH"));
     assert_eq!(plan(&saved).unwrap().to_toml(), plan(SCENARIO).unwrap().to_toml());
-    assert!(plan(&saved.replace("count = 90", "count = 0")).unwrap_err().starts_with("toy.toml:9: "));
+    assert!(plan(&saved.replace("count = 90", "count = -1")).unwrap_err().starts_with("toy.toml:9: "));
 }
 
 #[test]
@@ -191,4 +193,44 @@ fn overrides_change_one_key_and_own_their_mistakes() {
 fn a_bug_that_no_game_has_is_refused() {
     let options = Options { plant: vec!["nothing".into()], ..Options::default() };
     assert!(plan_with(SCENARIO, &options).unwrap_err().contains("unknown bug `nothing`"));
+}
+
+fn seeded(text: &str, seed: u64) -> Plan {
+    plan_with(text, &Options { seed: Some(seed), ..Options::default() }).unwrap()
+}
+
+#[test]
+fn a_scenario_without_bots_is_refused() {
+    let empty = SCENARIO.replace("count = 90", "count = 0").replace("count = 10", "count = 0");
+    assert!(plan(&empty).unwrap_err().starts_with("toy.toml:9: "));
+}
+
+#[test]
+fn any_value_can_be_left_to_the_seed() {
+    let text = SCENARIO.replace("count = 10", "count = { between = [0, 2] }").replace(
+        "\"mobile\"",
+        "{ one_of = ['lan', { loss = { between = ['1%', '2%'] }, rtt = { between = ['1s', '2s'] } }] }",
+    );
+    let plans: Vec<_> = (0..40).map(|seed| seeded(&text, seed)).collect();
+    assert_eq!(BTreeSet::from_iter(plans.iter().map(Plan::bot_count)), [90, 91, 92].into());
+    let (lan, drawn): (Vec<_>, Vec<_>) =
+        plans.iter().map(|plan| plan.bots[0].link).partition(|link| link.loss.0 == 0.0);
+    assert!(lan.len() > 5 && drawn.len() > 5);
+    assert!(
+        drawn.iter().all(|link| (0.01..=0.02).contains(&link.loss.0) && link.rtt.0.as_millis().abs_diff(1500) <= 500)
+    );
+}
+
+#[test]
+fn chaos_reaches_every_kind_with_a_subset_for_each_seed_and_its_plans_replay() {
+    let text =
+        SCENARIO[..SCENARIO.find("[[faults]]").unwrap()].to_owned() + "[chaos]\nfaults = 30\nprobes = ['toy.rare']";
+    let plans: Vec<_> = (0..40).map(|seed| seeded(&text, seed)).collect();
+    let kinds = |plan: &Plan| BTreeSet::from_iter(plan.faults.iter().map(|fault| fault.kind.name()));
+    assert_eq!(plans.iter().flat_map(kinds).collect::<BTreeSet<_>>().len(), 13);
+    assert!(plans.iter().any(|plan| kinds(plan).len() <= 3));
+    assert!(plans.iter().all(|plan| plan.faults.iter().any(|fault| fault.on.is_some())));
+    for written in plans.iter().map(Plan::to_toml) {
+        assert_eq!(plan(&written).unwrap().to_toml(), written);
+    }
 }
