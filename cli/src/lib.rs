@@ -1,7 +1,9 @@
 //! The games and the scenarios that the `simul` and `simul-swarm` binaries have.
 
-use simul_kit::Catalog;
+use simul_kit::{Catalog, Game};
 
 /// The only place that lists the games.
+const GAMES: &[&dyn Game] = &[&simul_world::World];
+
 #[doc(hidden)]
-pub const CATALOG: Catalog = Catalog { games: &[&simul_world::World], scenarios: simul_scenarios::BUILT_IN };
+pub const CATALOG: Catalog = Catalog::new(GAMES, simul_scenarios::BUILT_IN).at_commit(env!("SIMUL_COMMIT"));

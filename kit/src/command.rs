@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::{Arg, ArgMatches, Args, Command, value_parser};
 
 use crate::game::Game;
+use crate::results::Build;
 use crate::scenario::{MOST_BOTS, MOST_SEED, Options, Override, Source};
 use crate::units::Span;
 
@@ -14,14 +15,43 @@ pub const BAD_INPUT: u8 = 2;
 
 /// The games and the built-in scenarios that a binary has.
 #[derive(Clone, Copy)]
+#[non_exhaustive]
 pub struct Catalog {
     /// The games.
     pub games: &'static [&'static dyn Game],
     /// Each scenario's name and TOML.
     pub scenarios: &'static [(&'static str, &'static str)],
+    commit: &'static str,
 }
 
 impl Catalog {
+    /// `scenarios` are pairs of a name and its TOML.
+    pub const fn new(
+        games: &'static [&'static dyn Game],
+        scenarios: &'static [(&'static str, &'static str)],
+    ) -> Catalog {
+        Catalog { games, scenarios, commit: "" }
+    }
+
+    /// Names the commit that the binary is built from, for its results to record.
+    pub const fn at_commit(self, commit: &'static str) -> Catalog {
+        Catalog { commit, ..self }
+    }
+}
+
+/// For the command lines.
+#[doc(hidden)]
+impl Catalog {
+    /// What this binary was built from.
+    pub fn build(&self) -> Build {
+        Build {
+            version: env!("CARGO_PKG_VERSION").into(),
+            commit: self.commit.into(),
+            toolchain: env!("SIMUL_TOOLCHAIN").into(),
+            platform: env!("SIMUL_PLATFORM").into(),
+        }
+    }
+
     /// The file `scenario` or, when there is none, the built-in scenario of that name.
     pub fn find(&self, scenario: &str) -> Result<Source, String> {
         let path = Path::new(scenario);

@@ -41,6 +41,6 @@ pub mod harness {
     pub use crate::host::platform::{Acceptor, BoxFuture, Disk, DiskFile, Platform, Socket, Wire, Work};
     pub use crate::host::real::Real;
     pub use crate::run::{Cast, Run, Seat};
-    pub use crate::scenario::{Options, Plan, Source};
+    pub use crate::scenario::{MOST_SEED, Options, Plan, Source};
     pub use crate::verdict::Ending;
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 /// The version of `result.json` that this release writes, and the newest that it reads.
@@ -54,7 +55,7 @@ pub struct RunResult {
     pub targets: Vec<String>,
     /// The command that runs it again.
     pub command: String,
-    pub version: String,
+    pub build: Build,
     /// RFC 3339.
     pub date: String,
     /// The bots that opened a connection.
@@ -81,6 +82,16 @@ pub struct RunResult {
     pub timeline: Timeline,
     pub plots: Vec<PlotData>,
     pub heat_maps: Vec<HeatMapData>,
+}
+
+/// What a binary was made from. A seed repeats only where these are the same.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Build {
+    pub version: String,
+    /// Empty outside a git checkout.
+    pub commit: String,
+    pub toolchain: String,
+    pub platform: String,
 }
 
 /// One cause of a verdict other than a pass.
@@ -225,19 +236,24 @@ pub struct HeatMapData {
     pub cells: Vec<(u32, u32, u64)>,
 }
 
+/// Reads JSON whose key `format` is at most `newest`.
+pub fn read_versioned<T: DeserializeOwned>(json: &[u8], newest: u32) -> Result<T, String> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        format: u32,
+    }
+    let damaged = |error| format!("it is not a whole result file: {error}");
+    let Versioned { format } = serde_json::from_slice(json).map_err(damaged)?;
+    if format > newest {
+        return Err(format!("it has format {format}, and this release reads up to {newest}: upgrade Simul"));
+    }
+    serde_json::from_slice(json).map_err(damaged)
+}
+
 impl RunResult {
     /// Reads a `result.json`.
     pub fn from_json(json: &[u8]) -> Result<RunResult, String> {
-        #[derive(Deserialize)]
-        struct Versioned {
-            format: u32,
-        }
-        let damaged = |error| format!("it is not a whole result file: {error}");
-        let Versioned { format } = serde_json::from_slice(json).map_err(damaged)?;
-        if format > FORMAT {
-            return Err(format!("it has format {format}, and this release reads up to {FORMAT}: upgrade Simul"));
-        }
-        serde_json::from_slice(json).map_err(damaged)
+        read_versioned(json, FORMAT)
     }
 
     /// The text of `result.json`.

@@ -26,7 +26,6 @@ impl Run {
             description: plan.description.clone(),
             seed: plan.seed,
             planted: plan.plant.clone(),
-            version: env!("CARGO_PKG_VERSION").into(),
             bots_planned: plan.bot_count(),
             probes: self.probes.iter().map(|probe| ((*probe).into(), 0)).collect(),
             notes: self.notes.clone(),

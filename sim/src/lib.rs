@@ -16,5 +16,6 @@ mod simulation;
 mod stage;
 mod state;
 mod trace;
+mod watch;
 
 pub use commands::main;

@@ -1,11 +1,9 @@
 //! One simulation from its first tick to its result: ramp up, faults, heal, settle.
 
 use std::cell::Cell;
-use std::io::Write;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
-use std::time::Duration;
 
 use simul_kit::harness::{Ending, History, Run};
 use simul_kit::results::RunResult;
@@ -16,6 +14,7 @@ use crate::entropy;
 use crate::nemesis::{Failure, Nemesis};
 use crate::stage::Stage;
 use crate::trace::Trace;
+use crate::watch::{Watch, stop_for_a_debugger};
 
 /// Shared with the thread that shows progress. That thread has the real clock, which this one has not.
 #[derive(Default)]
@@ -24,13 +23,6 @@ pub(crate) struct Progress {
     pub(crate) messages: AtomicU64,
     pub(crate) violations: AtomicU64,
     pub(crate) interrupted: Arc<AtomicBool>,
-}
-
-/// Ways to watch a simulation, none of which changes it.
-#[derive(Default)]
-pub(crate) struct Watch {
-    pub(crate) log: bool,
-    pub(crate) trace: Option<Box<dyn Write + Send>>,
 }
 
 thread_local! {
@@ -57,7 +49,8 @@ pub(crate) fn simulate(mut run: Run, watch: Watch, progress: &Progress) -> RunRe
     let mut stage = Stage::new(&mut run, Trace::new(watch.trace), watch.log);
     let mut nemesis = Nemesis::new(run.plan.faults.clone(), heals_at);
 
-    let ticks = AssertUnwindSafe(|| tick_to_the_end(&mut stage, &mut nemesis, heals_at, run.plan.settle.0, progress));
+    let schedule = Schedule { heals_at, deadline: heals_at + run.plan.settle.0, stop_at: watch.stop_at };
+    let ticks = AssertUnwindSafe(|| tick_to_the_end(&mut stage, &mut nemesis, &schedule, progress));
     let outcome = panic::catch_unwind(ticks).unwrap_or_else(|_| Err(PANIC.take().expect("the hook saw the panic")));
     let mut result = run.conclude(&stage.cast, *outcome.as_ref().unwrap_or(&Ending::CutShort));
     if let Err(Failure { cause, detail }) = outcome {
@@ -73,17 +66,24 @@ pub(crate) fn simulate(mut run: Run, watch: Watch, progress: &Progress) -> RunRe
     result
 }
 
+struct Schedule {
+    heals_at: Time,
+    /// For the bots to finish by.
+    deadline: Time,
+    stop_at: Option<Time>,
+}
+
 fn tick_to_the_end(
     stage: &mut Stage,
     nemesis: &mut Nemesis,
-    heals_at: Time,
-    settle: Duration,
+    &Schedule { heals_at, deadline, stop_at }: &Schedule,
     progress: &Progress,
 ) -> Result<Ending, Failure> {
     let history = stage.cast.history.clone();
     let mut now = Time::ZERO;
     loop {
         stage.set_time(now);
+        stop_at.into_iter().filter(|at| *at == now).for_each(stop_for_a_debugger);
         nemesis.act(stage, now)?;
         if now == heals_at {
             stage.cast.end_load();
@@ -103,7 +103,7 @@ fn tick_to_the_end(
                 return Ok(Ending::CutShort);
             }
         }
-        if now >= heals_at && (stage.playing() == 0 || now >= heals_at + settle) {
+        if now >= heals_at && (stage.playing() == 0 || now >= deadline) {
             return Ok(Ending::Complete { unsettled: stage.playing() });
         }
         now += TICK;

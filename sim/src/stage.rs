@@ -14,6 +14,7 @@ use crate::machine::{Machine, MachineId};
 use crate::platform::{PeerEnds, Simulated};
 use crate::state::{Shared, State};
 use crate::trace::Trace;
+use crate::watch::Log;
 
 /// Each process's monotonic clock starts somewhere in this, so that a reading which crosses to another is wrong.
 const CLOCK_STARTS_MS: u64 = 3_600_000;
@@ -46,12 +47,16 @@ pub(crate) struct Stage {
 
 impl Stage {
     /// The bots are waiting for their places in the ramp, and no process has started.
-    pub(crate) fn new(run: &mut Run, trace: Trace, logging: bool) -> Stage {
+    pub(crate) fn new(run: &mut Run, trace: Trace, log: Log) -> Stage {
         let seats = run.seats();
         let true_micros = Arc::new(AtomicU64::new(0));
         let clock = true_micros.clone();
         let links = seats.iter().map(|seat| seat.link).collect();
         let cast = run.begin(move || Time::from_micros(clock.load(Ordering::Relaxed)), Some(links));
+
+        if let following @ Log::Following(_) = log.clone() {
+            cast.history.listen(move |now, line| following.minor(now, line));
+        }
 
         let cluster = Cluster::new(run.servers.len() + 1, cast.random("turmoil").random());
         let names = run.servers.iter().map(|server| server.name().clone()).chain(["players".into()]);
@@ -66,7 +71,7 @@ impl Stage {
             trace,
             armed: Vec::new(),
             fired: Vec::new(),
-            logging,
+            log,
         };
         let mut stage = Stage {
             cast,

@@ -1,5 +1,6 @@
 //! Everything simulated that turmoil does not hold, shared by the driver and every host.
 
+use std::fmt::Display;
 use std::io;
 use std::sync::Arc;
 
@@ -10,6 +11,7 @@ use crate::last_mile::LastMile;
 use crate::machine::{Machine, MachineId};
 use crate::platform::PeerEnds;
 use crate::trace::Trace;
+use crate::watch::Log;
 
 /// Only the simulating thread takes this lock. It is there because hosts and their streams must be `Send`.
 pub(crate) type Shared = Arc<Mutex<State>>;
@@ -36,7 +38,7 @@ pub(crate) struct State {
     pub(crate) armed: Vec<Trigger>,
     /// For the driver to start at the next tick.
     pub(crate) fired: Vec<Trigger>,
-    pub(crate) logging: bool,
+    pub(crate) log: Log,
 }
 
 impl State {
@@ -81,10 +83,8 @@ impl State {
         }
     }
 
-    pub(crate) fn log(&self, who: impl std::fmt::Display, line: impl std::fmt::Display) {
-        if self.logging {
-            eprintln!("{} {who}: {}", self.now, simul_reports::printable(&line.to_string()));
-        }
+    pub(crate) fn log(&self, who: impl Display, line: impl Display) {
+        self.log.major(self.now, format_args!("{who}: {line}"));
     }
 }
 

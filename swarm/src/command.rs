@@ -69,7 +69,7 @@ pub fn execute(catalog: Catalog, arguments: Vec<OsString>) -> Result<(RunResult,
     leave_out_simulation(&mut run)?;
     machine::make_room(run.plan.bot_count())?;
     let targets = Target::resolve_all(&flags.target)?;
-    let out = flags.out.unwrap_or_else(|| default_folder(&run.plan.name));
+    let out = flags.out.unwrap_or_else(|| Path::new("runs").join(run.plan.file_name() + "-swarm"));
     simul_reports::prepare(&out).map_err(|error| unwritable(&out, &error))?;
 
     let cannot_start = |error| format!("cannot start the load: {error}");
@@ -78,6 +78,7 @@ pub fn execute(catalog: Catalog, arguments: Vec<OsString>) -> Result<(RunResult,
     let started = date();
     let mut result = steering.block_on(async { load::run(run, targets, interrupts()?).await }).map_err(cannot_start)?;
     result.date = started;
+    result.build = catalog.build();
     result.command = shell_line(words);
     Ok((result, out))
 }
@@ -113,12 +114,6 @@ pub fn leave_out_simulation(run: &mut Run) -> Result<(), String> {
     Ok(())
 }
 
-/// A scenario chooses its own name, which must not lead out of `runs`.
-fn default_folder(name: &str) -> PathBuf {
-    let name = name.replace(|letter: char| !letter.is_alphanumeric() && !"-_.".contains(letter), "-");
-    Path::new("runs").join(format!("{name}-swarm"))
-}
-
 /// A message for each Ctrl-C or SIGTERM from now on.
 fn interrupts() -> io::Result<mpsc::Receiver<()>> {
     let (sender, receiver) = mpsc::channel(2);
@@ -132,12 +127,6 @@ fn interrupts() -> io::Result<mpsc::Receiver<()>> {
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    #[test]
-    fn a_scenario_name_cannot_lead_out_of_the_runs_folder() {
-        assert_eq!(default_folder("launch-day"), Path::new("runs/launch-day-swarm"));
-        assert_eq!(default_folder("/../a b"), Path::new("runs/-..-a-b-swarm"));
-    }
 
     #[test]
     fn there_is_no_default_target() {

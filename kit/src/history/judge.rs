@@ -79,6 +79,9 @@ pub(super) struct LinkTruth {
     pub(super) disturbed_until: Time,
 }
 
+/// Is given each line that a check tells.
+pub(super) type Listener = dyn Fn(Time, &str) + Send;
+
 /// A check's view of the run.
 pub struct Judge<'a> {
     pub(super) now: Time,
@@ -86,6 +89,7 @@ pub struct Judge<'a> {
     pub(super) links: Option<&'a [LinkTruth]>,
     pub(super) tally: &'a mut Tally,
     pub(super) metrics: &'a mut Metrics,
+    pub(super) listener: Option<&'a Listener>,
 }
 
 impl Judge<'_> {
@@ -131,6 +135,14 @@ impl Judge<'_> {
     pub fn left_out(&mut self, what: &'static str) {
         if !self.tally.left_out.contains(&what) {
             self.tally.left_out.push(what);
+        }
+    }
+
+    /// Offers a line about an event to `--follow`, which prints the lines that name its bot, game or square. Name them
+    /// as violations do. The line is formatted only while someone follows.
+    pub fn tell(&self, line: impl Display) {
+        if let Some(listener) = self.listener {
+            listener(self.now, &line.to_string());
         }
     }
 

@@ -18,7 +18,7 @@ pub use self::check::{Actor, AnyCheck, BotId, Check, Entry, Transit};
 pub use self::gauge::Gauge;
 use self::gauge::Gauges;
 pub use self::judge::{Judge, Violation};
-use self::judge::{LinkTruth, Tally};
+use self::judge::{LinkTruth, Listener, Tally};
 pub use self::trial::Trial;
 use crate::fault::Fault;
 use crate::link::Link;
@@ -52,6 +52,7 @@ struct State {
     checks: Vec<(Tally, AnyCheck)>,
     links: Option<Vec<LinkTruth>>,
     healed_at: Option<Time>,
+    listener: Option<Box<Listener>>,
     interval: Duration,
     metrics: Metrics,
     gauges: Gauges,
@@ -66,7 +67,10 @@ impl State {
     fn call(&mut self, now: Time, call: Call<'_>) {
         for (tally, check) in &mut self.checks {
             let (healed_at, links, metrics) = (self.healed_at, self.links.as_deref(), &mut self.metrics);
-            (check.call)(call, &mut Judge { now, healed_at, links, tally, metrics });
+            (check.call)(
+                call,
+                &mut Judge { now, healed_at, links, tally, metrics, listener: self.listener.as_deref() },
+            );
         }
     }
 }
@@ -122,6 +126,11 @@ impl History {
 
     pub(crate) fn count_bytes(&self, flow: Flow, bytes: usize) {
         self.0.bytes[flow as usize].fetch_add(bytes as u64, Ordering::Relaxed);
+    }
+
+    /// Gives `listener` every line that a check tells.
+    pub fn listen(&self, listener: impl Fn(Time, &str) + Send + 'static) {
+        self.0.state.lock().listener = Some(Box::new(listener));
     }
 
     /// Adds to the metrics.

@@ -56,13 +56,34 @@ impl Plan {
         toml::to_string(self).expect("a plan holds only what was read from TOML")
     }
 
+    /// Its name as one part of a path. A scenario chooses its own name, which must not lead out of a folder.
+    pub fn file_name(&self) -> String {
+        self.name
+            .chars()
+            .take(80)
+            .map(|letter| if letter.is_alphanumeric() || letter == '_' { letter } else { '-' })
+            .collect()
+    }
+
     /// How many bots it has.
     pub fn bot_count(&self) -> u32 {
         self.bots.iter().map(|population| population.count).sum()
     }
 
+    /// Keeps the populations at the places that `keep` picks, and the settings of the games that still have bots.
+    pub fn keep_populations(&mut self, keep: impl Fn(usize) -> bool) {
+        let mut places = 0..;
+        self.bots.retain(|_| places.next().is_some_and(&keep));
+        self.games.retain(|game, _| self.bots.iter().any(|bots| bots.script.split('.').next() == Some(game)));
+    }
+
+    /// Keeps the thresholds on the metrics that `keep` picks.
+    pub fn keep_thresholds(&mut self, keep: impl Fn(&str) -> bool) {
+        self.thresholds.retain(|metric, _| keep(metric));
+    }
+
     /// Shares `total` bots among the populations in their proportions, and gives each at least one.
-    pub(super) fn resize(&mut self, total: u32) -> Result<(), String> {
+    pub fn resize(&mut self, total: u32) -> Result<(), String> {
         let populations = self.bots.len() as u32;
         if total < populations {
             return Err(format!("--bots {total}: expected at least {populations}, one for each [[bots]] table"));

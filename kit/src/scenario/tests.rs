@@ -234,3 +234,8 @@ fn chaos_reaches_every_kind_with_a_subset_for_each_seed_and_its_plans_replay() {
         assert_eq!(plan(&written).unwrap().to_toml(), written);
     }
 }
+
+#[test]
+fn a_name_cannot_lead_out_of_a_folder() {
+    assert_eq!(plan_with(SCENARIO, &setting(&["name=/../a b"])).unwrap().file_name(), "----a-b");
+}

@@ -9,8 +9,12 @@ macro_rules! say {
     }};
 }
 
+mod children;
+mod display;
 mod listing;
+mod matrix;
 mod run;
+mod shrink;
 mod sweep;
 
 use std::ffi::OsString;
@@ -22,7 +26,7 @@ use std::sync::atomic::AtomicBool;
 
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser};
 use signal_hook::consts::{SIGINT, SIGTERM};
-use simul_kit::harness::{BAD_INPUT, Options, Run, ScenarioFlags, parse_seed};
+use simul_kit::harness::{BAD_INPUT, Options, Run, ScenarioFlags, parse_seed, shell_line};
 use simul_kit::{Catalog, Verdict};
 
 /// A whole message that says what is wrong with the usage or the input.
@@ -49,6 +53,17 @@ enum Command {
     },
     /// Simulate scenarios on many seeds, a process for each
     Sweep(sweep::Flags),
+    /// Join the shards of a sweep, and judge the whole
+    Merge {
+        /// Each shard's folder
+        #[arg(required = true, value_name = "DIR")]
+        shards: Vec<PathBuf>,
+        /// Where to leave the whole sweep's sweep.json and junit.xml
+        #[arg(long, value_name = "DIR")]
+        out: PathBuf,
+    },
+    /// Make a failing run as small as it can be while it still fails
+    Shrink(shrink::Flags),
     /// Simulate again what a run's folder or a plan holds
     Replay {
         /// A run's folder, or a plan.toml
@@ -72,6 +87,11 @@ enum Command {
         /// As JSON
         #[arg(long)]
         json: bool,
+        /// Measure how many seeds each needs before its check catches it
+        #[arg(long, conflicts_with = "json")]
+        matrix: bool,
+        #[command(flatten)]
+        jobs: children::Jobs,
     },
 }
 
@@ -127,8 +147,10 @@ pub fn main(catalog: Catalog) -> ExitCode {
 
 fn execute(command: Command, catalog: &Catalog, matches: &ArgMatches) -> Result<Verdict, Refusal> {
     match command {
-        Command::Run { scenario, output } => return run::run(scenario.prepare(catalog, matches)?, &output),
+        Command::Run { scenario, output } => return run::run(catalog, scenario.prepare(catalog, matches)?, &output),
         Command::Sweep(flags) => return sweep::sweep(catalog, &flags, matches),
+        Command::Merge { shards, out } => return sweep::merge(&shards, &out),
+        Command::Shrink(flags) => return shrink::shrink(catalog, &flags),
         Command::Replay { path, output } => return run::replay(catalog, &path, &output),
         Command::Report { folder } => {
             let result = run::read_result(&folder.join("result.json"))?;
@@ -137,7 +159,8 @@ fn execute(command: Command, catalog: &Catalog, matches: &ArgMatches) -> Result<
         }
         Command::List => listing::list(catalog)?,
         Command::Check(scenario) => listing::check(&scenario.prepare(catalog, matches)?),
-        Command::Bugs { json } => listing::bugs(catalog, json),
+        Command::Bugs { matrix: true, jobs, .. } => return matrix::matrix(catalog, &jobs),
+        Command::Bugs { json, .. } => listing::bugs(catalog, json),
     }
     Ok(Verdict::Pass)
 }
@@ -147,9 +170,8 @@ fn program() -> OsString {
     std::env::args_os().next().unwrap_or_else(|| "simul".into())
 }
 
-/// A scenario's name as one harmless part of a path.
-fn file_name(name: &str) -> String {
-    name.chars().take(80).map(|letter| if letter.is_alphanumeric() { letter } else { '-' }).collect()
+fn replay_command(folder: &Path) -> String {
+    shell_line([program(), "replay".into(), folder.into()])
 }
 
 /// A flag that Ctrl-C or SIGTERM sets. A second signal ends the process at once, as inconclusive.

@@ -1,20 +1,21 @@
 //! `simul run` and `simul replay`: one simulation, its progress and its folder.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, IsTerminal};
+use std::io::{self, BufWriter};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use clap::Args;
-use indicatif::{HumanCount, ProgressBar, ProgressStyle};
-use simul_kit::harness::{Options, Plan, Run, Source, date, shell_line};
-use simul_kit::results::{FORMAT, RunResult};
-use simul_kit::{Catalog, Time, Verdict};
+use simul_kit::harness::{Options, Plan, Run, Source, date};
+use simul_kit::results::{Build, FORMAT, RunResult};
+use simul_kit::{Catalog, Span, Time, Verdict};
 
-use super::{Refusal, file_name, interruption, program, refusal_at};
-use crate::simulation::{Progress, Watch, simulate};
+use super::display::Display;
+use super::{Refusal, interruption, refusal_at, replay_command};
+use crate::simulation::{Progress, simulate};
+use crate::watch::{Log, Watch};
 
 const POLL: Duration = Duration::from_millis(100);
 /// A tick that outlasts this many polls is a task that never yields. Counting polls forgives a suspended process.
@@ -30,6 +31,12 @@ pub(super) struct Output {
     /// Print faults, probes and logs in order of true time
     #[arg(long)]
     log: bool,
+    /// Print faults, server logs and the events that name one bot, game or square, such as "bot 12"
+    #[arg(long, value_name = "SUBJECT", conflicts_with = "log")]
+    follow: Option<String>,
+    /// Suspend the process at this simulated time, for a debugger
+    #[arg(long, value_name = "D")]
+    stop_at: Option<Span>,
     /// Write a line for every delivery on the network to this file
     #[arg(long, value_name = "FILE")]
     trace: Option<PathBuf>,
@@ -38,27 +45,48 @@ pub(super) struct Output {
     quiet: bool,
 }
 
-pub(super) fn run(run: Run, output: &Output) -> Result<Verdict, Refusal> {
+pub(super) fn run(catalog: &Catalog, run: Run, output: &Output) -> Result<Verdict, Refusal> {
     let folder = output.folder(&run.plan, "");
-    let result = run_into(run, output, &folder)?;
+    let result = run_into(catalog, run, output, &folder)?;
     output.deliver(&result, &folder)
 }
 
-pub(super) fn replay(catalog: &Catalog, path: &Path, output: &Output) -> Result<Verdict, Refusal> {
+/// The plan that `path` is, or that it holds, and that plan's own path.
+pub(super) fn load_plan(catalog: &Catalog, path: &Path) -> Result<(Run, PathBuf), Refusal> {
     let plan = if path.is_dir() { path.join("plan.toml") } else { path.into() };
-    let run = Source::read(&plan)?.prepare(catalog.games, &Options::default())?;
-    let earlier = plan.with_file_name("result.json");
-    let earlier = (plan.ends_with("plan.toml") && earlier.exists()).then(|| read_result(&earlier)).transpose()?;
+    Ok((Source::read(&plan)?.prepare(catalog.games, &Options::default())?, plan))
+}
+
+pub(super) fn replay(catalog: &Catalog, path: &Path, output: &Output) -> Result<Verdict, Refusal> {
+    let (run, plan) = load_plan(catalog, path)?;
+    let recorded = plan.with_file_name("result.json");
+    let recorded = (plan.ends_with("plan.toml") && recorded.exists()).then(|| read_result(&recorded)).transpose()?;
 
     let folder = output.folder(&run.plan, "-replay");
-    let mut result = run_into(run, output, &folder)?;
-    if let Some(RunResult { trace_hash: Some(hash), version, .. }) = earlier {
-        result.notes.push(match result.trace_hash.as_ref() == Some(&hash) {
-            true => "The trace hash matches the recorded run's.".into(),
-            false => format!("The trace hash differs from the recorded run's, {hash} by version {version}: the plan or the code has changed."),
-        });
-    }
+    let mut result = run_into(catalog, run, output, &folder)?;
+    let comparison =
+        recorded.filter(|recorded| recorded.trace_hash.is_some()).map(|recorded| compare(&recorded, &result));
+    result.notes.extend(comparison);
     output.deliver(&result, &folder)
+}
+
+/// Whether a replay was the recorded run again and, if not, what differs.
+fn compare(recorded: &RunResult, replayed: &RunResult) -> String {
+    if recorded.trace_hash == replayed.trace_hash {
+        return "The trace hash matches the recorded run's.".into();
+    }
+    let parts = |build: &Build| {
+        let Build { version, commit, toolchain, platform } = build.clone();
+        [("version", version), ("commit", commit), ("toolchain", toolchain), ("platform", platform)]
+    };
+    let changes = parts(&recorded.build).into_iter().zip(parts(&replayed.build)).filter(|(then, now)| then != now);
+    let changes: Vec<_> =
+        changes.map(|((part, then), (_, now))| format!("the {part} was {then} and is {now}")).collect();
+    let cause = match changes.is_empty() {
+        true => "the build is the same, so the plan or uncommitted code was edited, or something escapes Host".into(),
+        false => changes.join("; "),
+    };
+    format!("The trace hash differs from the recorded run's: {cause}.")
 }
 
 pub(super) fn read_result(path: &Path) -> Result<RunResult, Refusal> {
@@ -67,7 +95,7 @@ pub(super) fn read_result(path: &Path) -> Result<RunResult, Refusal> {
 
 impl Output {
     fn folder(&self, plan: &Plan, suffix: &str) -> PathBuf {
-        let default = || Path::new("runs").join(format!("{}-{}{suffix}", file_name(&plan.name), plan.seed));
+        let default = || Path::new("runs").join(format!("{}-{}{suffix}", plan.file_name(), plan.seed));
         self.out.clone().unwrap_or_else(default)
     }
 
@@ -88,7 +116,7 @@ impl Output {
 }
 
 /// The plan is saved first, so that a run which kills its process can still be replayed.
-fn save_plan(plan: &Plan, folder: &Path) -> io::Result<()> {
+pub(super) fn save_plan(plan: &Plan, folder: &Path) -> io::Result<()> {
     simul_reports::prepare(folder)?;
     for (name, input) in &plan.inputs {
         fs::write(folder.join(Plan::copy_of(name)), &input.bytes)?;
@@ -96,9 +124,12 @@ fn save_plan(plan: &Plan, folder: &Path) -> io::Result<()> {
     fs::write(folder.join("plan.toml"), plan.to_toml())
 }
 
-fn run_into(run: Run, output: &Output, folder: &Path) -> Result<RunResult, Refusal> {
+fn run_into(catalog: &Catalog, run: Run, output: &Output, folder: &Path) -> Result<RunResult, Refusal> {
     save_plan(&run.plan, folder).map_err(refusal_at(folder))?;
-    let mut watch = Watch { log: output.log, trace: None };
+    let log = output.follow.clone().map_or(if output.log { Log::Hosts } else { Log::Nothing }, Log::Following);
+    let shows_progress = !output.quiet && matches!(log, Log::Nothing);
+    let mut watch =
+        Watch { log, trace: None, stop_at: output.stop_at.map(|at| Time::from_millis(at.0.as_millis() as u64)) };
     if let Some(path) = &output.trace {
         watch.trace = Some(Box::new(BufWriter::new(File::create(path).map_err(refusal_at(path))?)));
     }
@@ -109,14 +140,15 @@ fn run_into(run: Run, output: &Output, folder: &Path) -> Result<RunResult, Refus
     let thread = std::thread::Builder::new().name("simulation".into()).stack_size(STACK_BYTES);
     thread.spawn(move || _ = sender.send(simulate(run, watch, &shared))).expect("a thread can be started");
 
-    let display = (!output.quiet && !output.log).then(|| Display::new(&plan));
+    let display = shows_progress.then(|| Display::new(&plan));
     let mut result = wait(&receiver, &progress, display).unwrap_or_else(|(cause, detail)| {
         let (scenario, seed, bots_planned) = (plan.name.clone(), plan.seed, plan.bot_count());
         let mut result = RunResult { format: FORMAT, scenario, seed, bots_planned, ..RunResult::default() };
         result.add_reason(Verdict::Fail, cause, detail);
         result
     });
-    result.command = shell_line([program(), "replay".into(), folder.into()]);
+    result.command = replay_command(folder);
+    result.build = catalog.build();
     result.date = date();
     Ok(result)
 }
@@ -143,46 +175,5 @@ fn wait(
             return Err(("hang", format!("simulated time stood still at {now}: some task never waits")));
         }
         display.iter_mut().for_each(|display| display.show(progress));
-    }
-}
-
-/// A bar on a terminal, and elsewhere a line for each tenth of the run.
-struct Display {
-    bar: Option<ProgressBar>,
-    duration_ms: u64,
-    tenths_shown: u64,
-}
-
-impl Display {
-    fn new(plan: &Plan) -> Display {
-        eprintln!(
-            "Simulating {} with {} bots for {}, seed {}",
-            plan.name.escape_debug(),
-            plan.bot_count(),
-            plan.duration,
-            plan.seed
-        );
-        let duration_ms = plan.duration.0.as_millis() as u64;
-        let style = ProgressStyle::with_template("{bar:30} {msg}").expect("the template is valid");
-        let bar = io::stderr().is_terminal().then(|| ProgressBar::new(duration_ms).with_style(style));
-        Display { bar, duration_ms, tenths_shown: 0 }
-    }
-
-    fn show(&mut self, progress: &Progress) {
-        let [now_ms, messages, violations] = [&progress.simulated_ms, &progress.messages, &progress.violations]
-            .map(|count| count.load(Ordering::Relaxed));
-        let phase = if now_ms > self.duration_ms { ", settling" } else { "" };
-        let (now_s, duration_s, messages) = (now_ms / 1000, self.duration_ms / 1000, HumanCount(messages));
-        let line = format!("{now_s} of {duration_s} s{phase}: {messages} messages, {violations} violations");
-        let tenths = now_ms * 10 / self.duration_ms;
-        match &self.bar {
-            Some(bar) => {
-                bar.set_position(now_ms);
-                bar.set_message(line);
-            }
-            None if tenths > self.tenths_shown => eprintln!("  {line}"),
-            None => {}
-        }
-        self.tenths_shown = tenths;
     }
 }

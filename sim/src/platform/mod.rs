@@ -119,14 +119,18 @@ impl Platform for Simulated {
     }
 
     fn probe(&self, name: &'static str) {
-        self.log(format_args!("probe {name}"));
-        self.shared.lock().probe(self.machine, name);
+        let mut state = self.shared.lock();
+        match self.bot {
+            Some(bot) => state.log.minor(state.now, format_args!("{bot}: probe {name}")),
+            None => state.log.minor(state.now, format_args!("{}: probe {name}", state.machines[self.machine].name)),
+        }
+        state.probe(self.machine, name);
     }
 
     fn log(&self, line: fmt::Arguments<'_>) {
         let state = self.shared.lock();
         match self.bot {
-            Some(bot) => state.log(bot, line),
+            Some(bot) => state.log.minor(state.now, format_args!("{bot}: {line}")),
             None => state.log(&state.machines[self.machine].name, line),
         }
     }

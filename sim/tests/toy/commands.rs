@@ -128,3 +128,57 @@ pub fn an_interrupted_sweep_keeps_what_is_done() {
     assert!((1..5000).contains(&summary["scenarios"][0]["seeds"].as_array().unwrap().len()));
     assert!(summary["doubts"][0].as_str().unwrap().contains("were not run"));
 }
+
+pub fn a_sweep_names_the_first_delivery_that_does_not_repeat() {
+    let (finished, _) = sweep(&ten_bots(""), &["--seeds", "0..1", "--plant", "leak"]);
+    assert_eq!(finished.status, Some(1), "{}", finished.output);
+    assert!(finished.output.contains("first delivery that differs is `0.35"), "{}", finished.output);
+    assert!(
+        String::from_utf8(finished.read("out/junit.xml")).unwrap().contains("<failure message=\"not deterministic\"")
+    );
+}
+
+pub fn a_budget_ends_a_sweep_without_doubt() {
+    let (finished, summary) = sweep(&ten_bots(""), &["--budget", "1s"]);
+    assert_eq!((finished.status, &summary["scenarios"][0]["seeds"][0]["seed"]), (Some(0), &Value::from(0)));
+}
+
+pub fn a_merge_needs_each_shard_once_and_then_judges_the_probes() {
+    let folder = folder_with(&format!("expected_probes = ['toy.never']\n{}", ten_bots("")));
+    let status = |arguments: &[&str]| command(folder.path(), arguments).output().unwrap().status.code();
+    let shard = |share, out, bots| {
+        status(&["sweep", "toy.toml", "--seeds", "0..3", "--shard", share, "--out", out, "--bots", bots])
+    };
+    assert_eq!([shard("0/2", "a", "2"), shard("1/2", "b", "2"), shard("1/2", "other", "3")], [Some(0); 3]);
+    for wrong in [&["a"][..], &["a", "a"], &["a", "b", "b"], &["a", "other"]] {
+        assert_eq!(status(&[&["merge", "--out", "all"], wrong].concat()), Some(2), "{wrong:?}");
+    }
+    let merged = simul_in(folder, &["merge", "b", "a", "--out", "all"]);
+    assert_eq!(merged.status, Some(3));
+    assert!(
+        merged.output.contains("3 passed") && merged.output.contains("reached the probe toy.never"),
+        "{}",
+        merged.output
+    );
+}
+
+pub fn shrinking_keeps_only_what_the_failure_needs() {
+    let failing = |seed: u32| {
+        let run = simulate(&ten_bots(STORM), &["--plant", "no-sync", "--seed", &seed.to_string()]);
+        (run.status == Some(1)).then_some(run)
+    };
+    let large = (0..10).find_map(failing).unwrap();
+    let shrunk = simul_in(large.folder, &["shrink", "out", "--out", "small", "--budget", "10m"]);
+    assert_eq!(shrunk.status, Some(0), "{}", shrunk.output);
+    let small = simul_in(shrunk.folder, &["replay", "small/plan.toml", "--out", "out"]).with_status(1);
+    let kinds: Vec<_> = small.faults.iter().map(|fault| fault.kind.as_str()).collect();
+    assert_eq!((small.bots_planned, kinds, small.checks["ledger"].violations), (1, vec!["power-cut"], 1));
+    assert!(small.duration_s <= 4.0 && small.minimums[0].name == "probes.toy.written");
+    assert_eq!(simul_in(simulate(&ten_bots(""), &[]).folder, &["shrink", "out", "--out", "small"]).status, Some(2));
+}
+
+pub fn following_prints_one_subject_among_the_faults() {
+    let followed = simulate(&ten_bots(STORM), &["--bots", "12", "--follow", "Bot 1"]);
+    assert!(followed.output.contains("s bot 1 spoke") && followed.output.contains("s fault: loss 10%"));
+    assert!(!followed.output.contains("bot 11 spoke") && !followed.output.contains("probe toy.written"));
+}

@@ -16,7 +16,11 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::sockets;
 
-pub const CATALOG: Catalog = Catalog { games: &[&Toy], scenarios: &[] };
+pub const CATALOG: Catalog = Catalog::new(&[&Toy], &[("power-cut", POWER_CUT)]);
+
+const POWER_CUT: &str = "duration = '3s'
+[[bots]]\nscript = 'toy.beater'\ncount = 1
+[[faults]]\nkind = 'power-cut'\ntarget = 'front'\nat = '1s..2s'\nfor = '100ms'";
 
 const BEAT: Duration = Duration::from_millis(50);
 const RECORD_BYTES: u64 = 32;
@@ -45,8 +49,8 @@ impl Game for Toy {
     }
 
     fn bugs(&self) -> Vec<Bug> {
-        let names = ["no-sync", "panic", "abort", "never-settle", "never-stop", "give-up"];
-        names.map(|name| Bug { name, about: "", scenario: "", seed: 0, check: Ledger::NAME }).into()
+        let names = ["no-sync", "panic", "abort", "never-settle", "never-stop", "give-up", "leak"];
+        names.map(|name| Bug { name, about: "", scenario: "power-cut", seed: 0, check: Ledger::NAME }).into()
     }
 
     fn assemble(&self, setup: &Setup<'_>) -> Result<Parts, Mistake> {
@@ -136,7 +140,8 @@ async fn exchange_beats(host: &Host, stream: Stream, who: &'static str) -> io::E
     let speak = async {
         for beat in 0_u128.. {
             tap.record_sending(Event::Spoke);
-            writer.write_u128(beat << 64 | u128::from(leaks().await)).await?;
+            let process = if host.planted("leak") && beat == 7 { std::process::id() } else { 0 };
+            writer.write_u128(beat << 64 | u128::from(leaks().await ^ u64::from(process))).await?;
             writer.flush().await?;
             host.sleep(BEAT).await;
         }
@@ -183,7 +188,7 @@ impl Check for Ledger {
 
     fn observe(&mut self, entry: &Entry<'_, Event>, judge: &mut Judge<'_>) {
         match *entry.event {
-            Event::Spoke => {}
+            Event::Spoke => judge.tell(format_args!("{} spoke", entry.actor)),
             Event::Heard => self.arrived(entry, judge),
             Event::Durable { records, unix_ms, monotonic } => {
                 self.durable = records;

@@ -21,7 +21,7 @@ const SCENARIO: &str = r#"
     thresholds = { messages = "> 0" }
 "#;
 
-const CATALOG: Catalog = Catalog { games: &[&Toy], scenarios: &[("toy", SCENARIO)] };
+const CATALOG: Catalog = Catalog::new(&[&Toy], &[("toy", SCENARIO)]);
 
 fn swarm(urls: &[&str], changes: &[&str]) -> RunResult {
     swarm_until(urls, changes, mpsc::channel(1).1)

@@ -2,10 +2,11 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
 use simul_kit::harness::parse_seed;
 
 /// Far more than a cluster runs in a night.
-const MOST_SEEDS: u64 = 10_000_000;
+pub(super) const MOST_SEEDS: u64 = 10_000_000;
 
 /// Reads `A..B`, which leaves out `B`.
 pub(super) fn parse_range(text: &str) -> Result<Range<u64>, String> {
@@ -19,10 +20,10 @@ pub(super) fn parse_range(text: &str) -> Result<Range<u64>, String> {
 }
 
 /// One of several machines' shares of a sweep.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(super) struct Shard {
-    index: u64,
-    count: u64,
+    pub(super) index: u64,
+    pub(super) count: u64,
 }
 
 impl Shard {

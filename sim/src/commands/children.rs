@@ -1,0 +1,133 @@
+//! Simulations in child processes, several at a time.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+use std::{io, thread};
+
+use clap::Args;
+use simul_kit::Verdict;
+use simul_kit::results::RunResult;
+
+use super::run::read_result;
+use super::{interruption, program};
+
+const ERRORS: &str = "stderr.txt";
+const POLL: Duration = Duration::from_millis(3);
+
+#[derive(Args)]
+pub(super) struct Jobs {
+    /// How many simulations run at once [default: one for each core]
+    #[arg(long, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+}
+
+/// One `simul run`.
+pub(super) struct Job {
+    /// The scenario, and what is changed in it.
+    pub(super) arguments: Vec<OsString>,
+    pub(super) seed: u64,
+    pub(super) folder: PathBuf,
+}
+
+pub(super) struct Children {
+    most: usize,
+    interrupted: Arc<AtomicBool>,
+}
+
+impl Children {
+    pub(super) fn new(Jobs { jobs }: &Jobs) -> Children {
+        let most = jobs.or(thread::available_parallelism().ok()).map_or(1, NonZeroUsize::get);
+        Children { most, interrupted: interruption() }
+    }
+
+    pub(super) fn are_interrupted(&self) -> bool {
+        self.interrupted.load(Ordering::Relaxed)
+    }
+
+    /// Runs `jobs` until they are done, `done` breaks or the user interrupts. Unfinished ones are killed, and their
+    /// folders removed.
+    pub(super) fn run<T>(
+        &self,
+        mut jobs: impl Iterator<Item = (T, Job)>,
+        mut done: impl FnMut(T, &Job, RunResult) -> io::Result<ControlFlow<()>>,
+    ) -> io::Result<()> {
+        let mut running = Vec::new();
+        while !self.are_interrupted() {
+            for (tag, job) in jobs.by_ref().take(self.most - running.len()) {
+                running.push((tag, Running::start(&job)?, job));
+            }
+            if running.is_empty() {
+                break;
+            }
+            let statuses =
+                running.iter_mut().map(|(_, child, _)| child.0.try_wait()).collect::<io::Result<Vec<_>>>()?;
+            let ended = statuses.into_iter().enumerate().find_map(|(place, status)| Some((place, status?)));
+            // Ctrl-C reaches the children too, and what they then leave says nothing of their seeds.
+            let Some((place, status)) = ended.filter(|_| !self.are_interrupted()) else {
+                thread::sleep(POLL);
+                continue;
+            };
+            let (tag, _, job) = running.swap_remove(place);
+            if done(tag, &job, result_of(status, &job.folder))?.is_break() {
+                break;
+            }
+        }
+        running.into_iter().try_for_each(|(_, child, job)| {
+            drop(child);
+            fs::remove_dir_all(job.folder)
+        })
+    }
+
+    /// Runs one job. There is no result when the user interrupts.
+    pub(super) fn run_one(&self, job: Job) -> io::Result<Option<RunResult>> {
+        let mut found = None;
+        self.run([((), job)].into_iter(), |(), _, result| {
+            found = Some(result);
+            Ok(ControlFlow::Break(()))
+        })?;
+        Ok(found)
+    }
+}
+
+/// Killed when dropped, so that no child is left however its parent's work ends.
+struct Running(Child);
+
+impl Running {
+    fn start(Job { arguments, seed, folder }: &Job) -> io::Result<Running> {
+        // A child that dies at once must not be judged by an earlier result.
+        simul_reports::prepare(folder)?;
+        let mut command = Command::new(std::env::current_exe()?);
+        command.arg0(program()).args(["run", "--quiet", "--seed", &seed.to_string(), "--out"]).arg(folder);
+        command.args(arguments).stdin(Stdio::null()).stdout(Stdio::null()).stderr(File::create(folder.join(ERRORS))?);
+        command.spawn().map(Running)
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        // Both fail only when it has already ended.
+        _ = self.0.kill();
+        _ = self.0.wait();
+    }
+}
+
+/// A child that left no result, or whose status disagrees with its result, has failed.
+fn result_of(status: ExitStatus, folder: &Path) -> RunResult {
+    let agrees = |result: &RunResult| status.code() == Some(result.verdict.exit_status().into());
+    read_result(&folder.join("result.json")).ok().filter(agrees).unwrap_or_else(|| {
+        let errors = fs::read(folder.join(ERRORS)).unwrap_or_default();
+        let errors = String::from_utf8_lossy(&errors);
+        let mut result = RunResult::default();
+        let detail = format!("the simulation died with {status}. {}", errors.lines().next().unwrap_or_default());
+        result.add_reason(Verdict::Fail, format!("died with {status}"), detail);
+        result
+    })
+}

@@ -1,0 +1,180 @@
+//! `simul shrink`: the smallest plan that still fails in the same way.
+
+mod steps;
+
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+use std::{fs, io};
+
+use clap::Args;
+use simul_kit::harness::{MOST_SEED, Plan};
+use simul_kit::results::RunResult;
+use simul_kit::{Catalog, Span, Verdict};
+use tempfile::TempDir;
+
+use super::children::{Children, Job, Jobs};
+use super::run::{load_plan, save_plan};
+use super::{Refusal, refusal_at, replay_command};
+
+/// Failures depend on timing, so a smaller plan that passes is tried on nearby seeds. Each round tries more of them.
+const SEEDS_BY_ROUND: [u64; 4] = [1, 4, 16, 48];
+
+#[derive(Args)]
+pub(super) struct Flags {
+    /// The folder of a run that failed, or its plan.toml
+    #[arg(value_name = "DIR")]
+    path: PathBuf,
+    /// Where to leave the small plan with its result and report
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Stop looking after this long, and keep the smallest plan so far
+    #[arg(long, value_name = "D", default_value = "50s")]
+    budget: Span,
+    #[command(flatten)]
+    jobs: Jobs,
+}
+
+/// What must stay the same: the check that fails or, where none does, the cause of the failure.
+#[derive(Clone)]
+enum Symptom {
+    Check(String),
+    Cause(String),
+}
+
+impl Symptom {
+    /// The one that came first, as later ones are often its consequences.
+    fn of(result: &RunResult) -> Option<Symptom> {
+        let firsts = result.checks.iter().filter_map(|(name, check)| Some((check.evidence.first()?.at_s, name)));
+        match firsts.min_by(|a, b| a.0.total_cmp(&b.0)) {
+            Some((_, name)) => Some(Symptom::Check(name.clone())),
+            None => result
+                .reasons
+                .first()
+                .filter(|one| one.verdict == Verdict::Fail)
+                .map(|one| Symptom::Cause(one.cause.clone())),
+        }
+    }
+
+    /// When `result` first shows it, if it does. A cause has no time, so it counts as the last thing to happen.
+    fn shown_at(&self, result: &RunResult) -> Option<Duration> {
+        match self {
+            Symptom::Check(name) => Some(Duration::from_secs_f64(result.checks.get(name)?.evidence.first()?.at_s)),
+            Symptom::Cause(cause) => {
+                let shown = result.reasons.iter().any(|one| one.verdict == Verdict::Fail && one.cause == *cause);
+                shown.then_some(Duration::MAX)
+            }
+        }
+    }
+}
+
+struct Search {
+    children: Children,
+    scratch: TempDir,
+    symptom: Symptom,
+    deadline: Instant,
+    /// The smallest failing plan so far, and its result.
+    best: (Plan, RunResult),
+}
+
+fn job(plan_folder: &Path, seed: u64, folder: PathBuf) -> Job {
+    Job { arguments: vec!["--".into(), plan_folder.join("plan.toml").into()], seed, folder }
+}
+
+fn size(plan: &Plan) -> String {
+    format!("{} bots, {} faults, {}", plan.bot_count(), plan.faults.len(), plan.duration)
+}
+
+pub(super) fn shrink(catalog: &Catalog, flags: &Flags) -> Result<Verdict, Refusal> {
+    let deadline = Instant::now() + flags.budget.0;
+    let mut plan = load_plan(catalog, &flags.path)?.0.plan;
+    // They describe the large run.
+    plan.minimums.clear();
+    plan.expected_probes.clear();
+    let (children, scratch) = (Children::new(&flags.jobs), TempDir::new().map_err(refusal_at(&std::env::temp_dir()))?);
+    let first = save_plan(&plan, scratch.path())
+        .and_then(|()| children.run_one(job(scratch.path(), plan.seed, scratch.path().join("first"))));
+    let Some(result) = first.map_err(refusal_at(scratch.path()))? else { return Ok(Verdict::Inconclusive) };
+    let symptom = Symptom::of(&result)
+        .ok_or(format!("{}: it does not fail, so there is nothing to shrink", flags.path.display()))?;
+    let (Symptom::Check(name) | Symptom::Cause(name)) = symptom.clone();
+    plan.keep_thresholds(|metric| name == format!("threshold {metric}"));
+    simul_reports::prepare(&flags.out).map_err(refusal_at(&flags.out))?;
+
+    eprintln!("Shrinking {} while it fails by {name}", size(&plan));
+    let mut search = Search { children, scratch, symptom, deadline, best: (plan, result) };
+    search.run().and_then(|()| search.save(&flags.out)).map_err(refusal_at(&flags.out))?;
+    say!("{} still fail by {name}:\n  {}", size(&search.best.0), replay_command(&flags.out));
+    Ok(Verdict::Pass)
+}
+
+impl Search {
+    fn is_over(&self) -> bool {
+        Instant::now() >= self.deadline || self.children.are_interrupted()
+    }
+
+    fn run(&mut self) -> io::Result<()> {
+        for seeds in SEEDS_BY_ROUND {
+            let mut shrinking = true;
+            while std::mem::take(&mut shrinking) {
+                for step in steps::STEPS {
+                    self.cut_after_the_failure()?;
+                    while self.adopt_first_failing(step(&self.best.0), seeds)? {
+                        shrinking = true;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// What comes after the failure cannot have caused it, so this needs no other seed.
+    fn cut_after_the_failure(&mut self) -> io::Result<bool> {
+        let (plan, result) = &self.best;
+        let cut =
+            self.symptom.shown_at(result).map(|at| steps::cut_at(plan, at.saturating_add(Duration::from_millis(1))));
+        self.adopt_first_failing(Vec::from_iter(cut.filter(|cut| cut.duration < plan.duration)), 1)
+    }
+
+    /// Tries each plan on `seeds` seeds, and takes the first that shows the symptom as the best.
+    fn adopt_first_failing(&mut self, plans: Vec<Plan>, seeds: u64) -> io::Result<bool> {
+        if self.is_over() {
+            return Ok(false);
+        }
+        let folder = |place: usize| self.scratch.path().join(place.to_string());
+        plans.iter().enumerate().try_for_each(|(place, plan)| save_plan(plan, &folder(place)))?;
+        let tries = (0..seeds).flat_map(|step| (0..plans.len()).map(move |place| (place, step)));
+        let jobs = tries.take_while(|_| !self.is_over()).map(|(place, step)| {
+            (place, job(&folder(place), (plans[place].seed + step) % MOST_SEED, folder(place).join(step.to_string())))
+        });
+        let mut found = None;
+        self.children.run(jobs, |place, job, result| {
+            fs::remove_dir_all(&job.folder)?;
+            if self.symptom.shown_at(&result).is_none() {
+                return Ok(ControlFlow::Continue(()));
+            }
+            let mut plan = plans[place].clone();
+            plan.seed = job.seed;
+            found = Some((plan, result));
+            Ok(ControlFlow::Break(()))
+        })?;
+        let Some(smaller) = found else { return Ok(false) };
+        if size(&smaller.0) != size(&self.best.0) {
+            eprintln!("  {}", size(&smaller.0));
+        }
+        self.best = smaller;
+        Ok(true)
+    }
+
+    /// The plan keeps a minimum on the rarest probe that it reached, so that as a regression it cannot drift away
+    /// from the path that it guards and go on passing.
+    fn save(&mut self, out: &Path) -> io::Result<()> {
+        let (plan, result) = &mut self.best;
+        let rarest = result.probes.iter().filter(|(_, count)| **count > 0).min_by_key(|(_, count)| **count);
+        plan.minimums.extend(rarest.map(|(probe, _)| (format!("probes.{probe}"), 1)));
+        plan.description = format!("Shrunk from a failure of {}", plan.name);
+        result.command = replay_command(out);
+        save_plan(plan, out)?;
+        if result.trace_hash.is_some() { simul_reports::save(result, out) } else { Ok(()) }
+    }
+}

@@ -1,0 +1,52 @@
+//! Joins the shards of a sweep.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use simul_kit::Verdict;
+use simul_kit::results::read_versioned;
+
+use super::seeds::Shard;
+use super::tally::{FORMAT, Sweep};
+use super::{SUMMARY, deliver, prepare};
+use crate::commands::{Refusal, refusal_at};
+
+fn read(folder: &Path) -> Result<Sweep, Refusal> {
+    let path = folder.join(SUMMARY);
+    let mut sweep: Sweep =
+        read_versioned(&fs::read(&path).map_err(refusal_at(&path))?, FORMAT).map_err(refusal_at(&path))?;
+    // The shard's folder may have been downloaded to another place.
+    for kept in sweep.scenarios.iter_mut().flat_map(|tally| &mut tally.seeds).filter_map(|seed| seed.folder.as_mut()) {
+        *kept = folder.join(kept.file_name().unwrap_or_default());
+    }
+    Ok(sweep)
+}
+
+pub(in crate::commands) fn merge(folders: &[PathBuf], out: &Path) -> Result<Verdict, Refusal> {
+    let mut shards = folders.iter().map(|folder| Ok((read(folder)?, folder))).collect::<Result<Vec<_>, Refusal>>()?;
+    shards.sort_by_key(|(sweep, _)| sweep.shard.index);
+    let identity = |sweep: &Sweep| {
+        let scenarios: Vec<_> = sweep.scenarios.iter().map(|tally| tally.fingerprint.clone()).collect();
+        (sweep.build.commit.clone(), sweep.seeds.clone(), sweep.shard.count, scenarios)
+    };
+    let (mut whole, first) = shards.remove(0);
+    let mut indices = vec![whole.shard.index];
+    for (shard, folder) in shards {
+        if identity(&shard) != identity(&whole) {
+            let (folder, first) = (folder.display(), first.display());
+            return Err(format!(
+                "{folder}: expected the same commit, scenarios, flags, seeds and shard count as {first}"
+            ));
+        }
+        indices.push(shard.shard.index);
+        whole.unfinished += shard.unfinished;
+        whole.interrupted |= shard.interrupted;
+        whole.scenarios.iter_mut().zip(shard.scenarios).for_each(|(tally, more)| tally.absorb(more));
+    }
+    if !indices.iter().copied().eq(0..whole.shard.count) {
+        return Err(format!("expected each of {} shards once, found the shards {indices:?}", whole.shard.count));
+    }
+    whole.shard = Shard::WHOLE;
+    prepare(out)?;
+    deliver(whole, out)
+}
