@@ -13,7 +13,7 @@ pub enum Bug {
     LogNotReplayed,
     AnswersBeforeSync,
     WaitsForRejection,
-    TrustsPieceId,
+    GroupJudgedApart,
     DropsRejections,
 }
 
@@ -84,10 +84,10 @@ const BUGS: [(Bug, &str, &str, &str, u64); 11] = [
         1,
     ),
     (
-        Bug::TrustsPieceId,
-        "world-trusts-piece-id",
-        "The server moves whichever piece stands on the square, not only the one that was named",
-        "world-smoke",
+        Bug::GroupJudgedApart,
+        "world-group-judged-apart",
+        "The server judges each move of a group without those before it, so two can take one square",
+        "world-disk-faults",
         1,
     ),
     (Bug::DropsRejections, "world-drops-rejections", "The server does not answer an illegal move", "world-smoke", 1),

@@ -129,13 +129,13 @@ impl RollbackConvergence {
                 let contested = self.traffic.handle_sent(viewer.id, request, now);
                 match viewer.connection {
                     Some((colour, _)) if self.has_claims(judge) => {
-                        self.ledger.handle_request(Action::Move(colour, request), now);
+                        self.ledger.handle_request(Action::Move(colour, request), viewer.id, now);
                         viewer.contested.extend(contested.into_iter().map(|square| (square, now)));
                     }
                     _ => self.witnesses.handle_news(request.piece, now),
                 }
             }
-            Deed::Ordered(action) => self.ledger.handle_request(action, now),
+            Deed::Ordered(action) => self.ledger.handle_request(action, viewer.id, now),
             Deed::Received(ref message) => self.handle_message(viewer, message, sent_at, judge),
             Deed::Saw(ref view) => self.handle_view(viewer, view, judge),
             Deed::Garbled(ref why) => judge.violation(viewer.accuse(Violation::new(MESSAGE, "a frame", why))),

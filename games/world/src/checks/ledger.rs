@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use rustc_hash::FxHashMap;
-use simul_kit::{Judge, Time, Violation};
+use simul_kit::{BotId, Judge, Time, Violation};
 
 use super::clause::{COMMIT, DURABILITY, MESSAGE};
 use super::model::{Held, MEMORY, Model};
@@ -14,10 +14,18 @@ use crate::rules::{CrossBoard, PieceId, Seq};
 
 const FORGOTTEN: &str = "a message older than the model's memory";
 
+/// The requests for one action.
+struct Requests {
+    /// How many have been neither committed nor rejected.
+    open: u32,
+    /// Who made the last, and when.
+    bot: BotId,
+    at: Time,
+}
+
 pub struct Ledger {
     pub model: Model,
-    /// For each action, how many requests for it have been neither committed nor rejected, and when the last came.
-    requests: FxHashMap<Action, (u32, Time)>,
+    requests: FxHashMap<Action, Requests>,
     /// Entries that the server has begun to log. A crash may keep them or lose them.
     in_doubt: VecDeque<(Seq, Action)>,
     /// Once the server's order has parted from the model's, all that follows would only repeat the news.
@@ -34,19 +42,19 @@ impl Ledger {
         }
     }
 
-    pub fn handle_request(&mut self, action: Action, now: Time) {
-        let (open, at) = self.requests.entry(action).or_default();
-        (*open, *at) = (*open + 1, now);
+    pub fn handle_request(&mut self, action: Action, bot: BotId, at: Time) {
+        let open = self.requests.get(&action).map_or(0, |requests| requests.open) + 1;
+        self.requests.insert(action, Requests { open, bot, at });
     }
 
     /// Uses up one request for an action, if there is one.
     fn settle(&mut self, action: Action) -> bool {
-        self.requests.get_mut(&action).filter(|(open, _)| *open > 0).map(|(open, _)| *open -= 1).is_some()
+        self.requests.get_mut(&action).filter(|it| it.open > 0).map(|it| it.open -= 1).is_some()
     }
 
     pub fn forget(&mut self, now: Time, calm_since: Time) {
-        // A request can wait in a frozen server for as long as the freeze lasts.
-        self.requests.retain(|_, (open, at)| *open > 0 && now - calm_since.max(*at) < MEMORY);
+        // A request can wait in a frozen server for as long as the freeze lasts, and in a partition for minutes.
+        self.requests.retain(|_, it| it.open > 0 && now - calm_since.max(it.at) < MEMORY * 3);
     }
 
     pub fn handle_claim(&mut self, claim: &Claim, judge: &mut Judge<'_>) {
@@ -75,8 +83,7 @@ impl Ledger {
                 true => format!("the server went back from seq {had} to {last}, losing {} entries", had - last),
                 false => format!("the server is at seq {last}, and has accounted for entries only up to {had}"),
             };
-            let lost = (last + 1..=had).filter_map(|seq| Some((seq, self.model.entry(seq)?))).take(10);
-            let events = lost.map(|(seq, entry)| format!("{}: seq {seq} was {}", entry.at, tell(entry.action)));
+            let events = (last + 1..=had).filter_map(|seq| self.narrate(seq)).take(10);
             judge.violation(Violation::new(clause, format!("seq {last}"), summary).events(events));
             self.parted = true;
         }
@@ -84,14 +91,13 @@ impl Ledger {
 
     fn commit(&mut self, seq: Seq, action: Action, judge: &mut Judge<'_>) {
         judge.examined(COMMIT, 1);
+        let asker = self.requests.get(&action).map(|requests| requests.bot);
         let unasked = (!self.settle(action)).then_some("no bot is waiting for it");
         let illegal = self.model.commit(action, judge.now()).err();
         if let Some(why) = illegal.or(unasked) {
-            judge.violation(Violation::new(
-                COMMIT,
-                format!("seq {seq}"),
-                format!("{} was committed, but {why}", tell(action)),
-            ));
+            let summary = format!("{} was committed, but {why}", tell(action));
+            let earlier = (seq.saturating_sub(8)..seq).filter_map(|seq| self.narrate(seq));
+            judge.violation(Violation::new(COMMIT, format!("seq {seq}"), summary).bots(asker).events(earlier));
             self.parted |= illegal.is_some();
         }
     }
@@ -138,6 +144,10 @@ impl Ledger {
         if let Some((subject, summary)) = wrong {
             judge.violation(viewer.accuse(Violation::new(MESSAGE, subject, summary)));
         }
+    }
+
+    fn narrate(&self, seq: Seq) -> Option<String> {
+        self.model.entry(seq).map(|entry| format!("{}: seq {seq} was {}", entry.at, tell(entry.action)))
     }
 
     fn taken(&self, seq: Seq) -> Option<Vec<PieceId>> {

@@ -12,7 +12,7 @@ use crate::rules::{Flags, Layout, Move, MoveKind, Piece, Square};
 
 /// A prediction is confirmed or undone within this, whatever the link and the server do.
 const PREDICTION_BOUND: Duration = Duration::from_secs(6);
-/// A contested square that has not been judged by then has been left behind.
+/// A contested square that has not been judged by then is given up.
 const CONTEST_KEPT: Duration = Duration::from_secs(30);
 
 /// A square with two pieces, or with a piece that is on another square too.
@@ -110,6 +110,8 @@ impl Comparison<'_> {
 /// says that the horizon is no further back than a healthy link allows.
 pub fn judge_against(model: &Model, viewer: &mut Viewer, view: &View, prompt: bool, judge: &mut Judge<'_>) {
     let now = judge.now();
+    let missed = viewer.contested.extract_if(.., |(_, at)| now - *at > CONTEST_KEPT);
+    missed.for_each(|_| judge.excused("a contested square that its bot did not see again over a healthy link", 1));
     if now - viewer.horizon > MEMORY {
         return judge.excused("a view cut off for longer than the model's memory", 1);
     }
@@ -128,12 +130,8 @@ pub fn judge_against(model: &Model, viewer: &mut Viewer, view: &View, prompt: bo
         let settled = |&(square, at): &(Square, _)| {
             at <= viewer.horizon && area.contains(square) && !comparison.is_predicted(square)
         };
-        let (judged, mut waiting): (Vec<_>, Vec<_>) = viewer.contested.iter().copied().partition(settled);
+        let (judged, waiting): (Vec<_>, Vec<_>) = viewer.contested.iter().copied().partition(settled);
         judge.examined(CONTESTED, judged.len() as u64);
-        let missed = waiting.extract_if(.., |(_, at)| now - *at > CONTEST_KEPT).count();
-        if missed > 0 {
-            judge.excused("a contested square that its bot left behind", missed as u64);
-        }
         viewer.contested = waiting;
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
+use simul_kit::{Host, TimedOut};
 use simul_web::tungstenite;
 use tokio::sync::Notify;
 use tokio::sync::mpsc::{self, error::TrySendError};
@@ -20,6 +21,7 @@ use crate::protocol::{self, ClientMessage};
 
 /// How long a connection that is ending has to take its last frames.
 pub const FAREWELL: Duration = Duration::from_secs(1);
+const WRITE_WITHIN: Duration = Duration::from_secs(30);
 
 type Sink = SplitSink<WebSocket, Message>;
 
@@ -33,7 +35,7 @@ pub async fn serve(shared: &Shared, socket: WebSocket, newcomer: Newcomer) {
         biased;
         ending = read(shared, id, &mut stream) => ending,
         ending = pump(shared, id, &bell, queue) => ending,
-        ending = write(&mut sink, &mut queued) => ending,
+        ending = write(host, &mut sink, &mut queued) => ending,
     };
     shared.hub.lock().leave(id);
     let code = match ending {
@@ -46,7 +48,7 @@ pub async fn serve(shared: &Shared, socket: WebSocket, newcomer: Newcomer) {
         Ending::Stopping => close_code::AWAY,
     };
     let farewell = async {
-        write(&mut sink, &mut queued).await;
+        write(host, &mut sink, &mut queued).await;
         sink.send(Message::Close(Some(CloseFrame { code, reason: "".into() }))).await
     };
     _ = host.timeout(FAREWELL, farewell).await;
@@ -103,16 +105,17 @@ async fn pump(shared: &Shared, id: SessionId, bell: &Notify, queue: mpsc::Sender
     }
 }
 
-/// A write that never ends needs no deadline of its own: heartbeats fill the queue, or their answers stop.
-async fn write(sink: &mut Sink, queued: &mut mpsc::Receiver<Outgoing>) -> Ending {
+async fn write(host: &Host, sink: &mut Sink, queued: &mut mpsc::Receiver<Outgoing>) -> Ending {
     while let Some(outgoing) = queued.recv().await {
         let frame = match outgoing {
             Outgoing::Message(message) => Message::Binary(protocol::compress(message.encode()).into()),
             Outgoing::Heartbeat => Message::Ping(Default::default()),
             Outgoing::End(ending) => return ending,
         };
-        if sink.send(frame).await.is_err() {
-            break;
+        match host.timeout(WRITE_WITHIN, sink.send(frame)).await {
+            Ok(Ok(())) => {}
+            Ok(Err(_)) => break,
+            Err(TimedOut) => return Ending::SlowReader,
         }
     }
     Ending::Left

@@ -24,6 +24,8 @@ const ACTIVE_FOR: Duration = Duration::from_secs(15);
 
 /// Never reused, so an answer cannot reach a later connection.
 pub type SessionId = u64;
+/// The connection and the token to answer. An operator's action has none.
+pub type Asker = Option<(SessionId, Token)>;
 type Zone = (u16, u16);
 
 pub struct Hub {
@@ -185,7 +187,7 @@ impl Hub {
     }
 
     /// Puts a durable change in force, answers whoever asked for it, and tells everyone near.
-    pub fn publish(&mut self, change: &Change, asker: Option<(SessionId, Token)>, now: Time) {
+    pub fn publish(&mut self, change: &Change, asker: Asker, now: Time) {
         self.state.apply(change);
         let seq = self.state.tally.seq;
         let ids = |pieces: &[(Square, Piece)]| pieces.iter().map(|(_, piece)| piece.id).collect();

@@ -6,17 +6,15 @@ use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot};
 
 use super::Shared;
-use super::hub::SessionId;
+use super::hub::Asker;
 use super::state::{Change, State};
 use super::store::{self, GROUP_MAX, Log, Name};
 use crate::bugs::{Bug, probes};
 use crate::history::{Action, Claim};
-use crate::protocol::Token;
-use crate::rules::{Position, Seq};
+use crate::rules::Seq;
 
 pub enum Command {
-    /// With the connection and the token to answer, unless it is an operator's.
-    Act(Action, Option<(SessionId, Token)>),
+    Act(Action, Asker),
     /// Asks for the state once everything before this is done, and moves on to a new file of the log if given one.
     Freeze(Option<Log>, oneshot::Sender<State>),
 }
@@ -51,8 +49,8 @@ impl Writer {
         }
     }
 
-    async fn commit(&mut self, mut group: Vec<(Action, Option<(SessionId, Token)>)>) -> io::Result<()> {
-        let (before, mut changes) = self.judge(&mut group);
+    async fn commit(&mut self, group: Vec<(Action, Asker)>) -> io::Result<()> {
+        let (before, mut changes) = self.judge(&group);
         let legal = group.iter().zip(&changes).filter(|(_, change)| change.is_some());
         let actions: Vec<_> = legal.map(|((action, _), _)| *action).collect();
         if !actions.is_empty() {
@@ -78,18 +76,16 @@ impl Writer {
     }
 
     /// The seq before the group, and what each of its actions would do.
-    fn judge<T>(&self, group: &mut [(Action, T)]) -> (Seq, Vec<Option<Change>>) {
+    fn judge(&self, group: &[(Action, Asker)]) -> (Seq, Vec<Option<Change>>) {
         let hub = self.shared.hub.lock();
         let mut draft = hub.state.draft(self.shared.config.cross_board);
-        let attempt = |(action, _): &mut (Action, T)| {
-            if let Action::Move(_, request) = action
-                && self.shared.planted.is(Bug::TrustsPieceId)
-            {
-                request.piece = draft.at(request.from)?.id;
+        let attempt = |(action, _): &(Action, Asker)| {
+            if self.shared.planted.is(Bug::GroupJudgedApart) {
+                draft = hub.state.draft(self.shared.config.cross_board);
             }
             draft.attempt(*action)
         };
-        (hub.state.tally.seq, group.iter_mut().map(attempt).collect())
+        (hub.state.tally.seq, group.iter().map(attempt).collect())
     }
 
     /// Whether the actions are durable. If not, they are durably absent, which is what makes rejecting them honest.
