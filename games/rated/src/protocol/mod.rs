@@ -14,7 +14,7 @@
 //! | `GET /v1/games/{id}` | | [`GameView`] |
 //! | `POST /v1/games/{id}/moves` | [`MoveRequest`] | [`MoveAck`] |
 //! | `POST /v1/games/{id}/actions` | [`ActionRequest`] | [`GameView`] |
-//! | `GET /v1/games/{id}/events?after=` | | the [`Event`]s whose `seq` is greater |
+//! | `GET /v1/games/{id}/events?after=` | | up to 1,000 [`Event`]s whose `seq` is greater |
 //! | `GET /v1/games/{id}/pgn` | | PGN text |
 //! | `POST /v1/games/{id}/chat` | [`NewChat`] | 201 [`ChatLine`] |
 //! | `GET /v1/games/{id}/chat?after=` | | up to 100 [`ChatLine`]s |

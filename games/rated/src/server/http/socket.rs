@@ -1,0 +1,282 @@
+//! One client's WebSocket.
+
+use std::collections::VecDeque;
+use std::future::pending;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::State;
+use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
+use futures_util::future::BoxFuture;
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+use rand::Rng;
+use serde::Deserialize;
+use simul_kit::Time;
+use tokio::sync::mpsc;
+
+use super::extract::{Anyone, Params, no_such_id, no_token, parse};
+use super::{Reply, Shared, Upgrade, websocket};
+use crate::protocol::{ClientFrame, Code, GameId, MAX_BODY_BYTES, Refusal, Seq, ServerFrame};
+use crate::server::edge::hub::{Member, Nudge, Pulse};
+use crate::server::store::ops::ReadProfile;
+use crate::server::wire::{Answer, Ask, Call, Change, Read, json};
+use crate::server::{Node, probes};
+
+const PING_PLAYERS_EVERY: Duration = Duration::from_secs(2);
+const PING_STRANGERS_EVERY: Duration = Duration::from_secs(5);
+const DEAD_AFTER: Duration = Duration::from_secs(15);
+const RETRY_WATCH_AFTER: Duration = Duration::from_millis(100);
+const RTT_SAMPLES: usize = 5;
+const MOST_CALLS: usize = 8;
+const MOST_NOTICES: usize = 32;
+
+#[derive(Deserialize)]
+pub struct Opening {
+    game_id: Option<String>,
+    after: Option<Seq>,
+    token: Option<String>,
+}
+
+pub async fn open(State(node): Shared, caller: Anyone, Params(opening): Params<Opening>, upgrade: Upgrade) -> Reply {
+    let caller = caller.with_token(&node, opening.token.as_deref())?;
+    let game = opening.game_id.map(|id| id.parse().map_err(|_| no_such_id())).transpose()?;
+    node.limits.admit_socket(node.hub.load(caller.player()))?;
+    Ok(websocket(upgrade, MAX_BODY_BYTES)?.on_upgrade(move |socket| async move {
+        let (nudge, nudges) = mpsc::channel(MOST_NOTICES);
+        let mut session = Session {
+            member: node.hub.enter(caller.player(), nudge),
+            pulse: Pulse { heard_at: node.host.now(), rtt_ms: None },
+            node,
+            socket,
+            caller,
+            ping: None,
+            round_trips: VecDeque::new(),
+            watching: None,
+            catch_up: pending().boxed(),
+            calls: FuturesUnordered::new(),
+        };
+        if let Some(game) = game {
+            session.watch(game, opening.after);
+        }
+        session.run(nudges).await;
+    }))
+}
+
+struct Watching {
+    game: GameId,
+    /// The last event that the client has been sent.
+    seq: Seq,
+    as_player: bool,
+}
+
+/// Methods that return an `Option` give `None` when the socket is finished.
+struct Session {
+    node: Arc<Node>,
+    socket: WebSocket,
+    caller: Anyone,
+    member: Member,
+    pulse: Pulse,
+    /// The ping that awaits its pong, and when it left.
+    ping: Option<(u32, Time)>,
+    round_trips: VecDeque<u32>,
+    watching: Option<Watching>,
+    catch_up: BoxFuture<'static, (GameId, Answer)>,
+    /// Each ends in a frame for the client, or in nothing.
+    calls: FuturesUnordered<BoxFuture<'static, Option<String>>>,
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.unwatch();
+        self.node.hub.exit(&self.member);
+    }
+}
+
+impl Session {
+    async fn run(&mut self, mut nudges: mpsc::Receiver<Nudge>) -> Option<()> {
+        let node = self.node.clone();
+        let every = if self.member.player.is_some() { PING_PLAYERS_EVERY } else { PING_STRANGERS_EVERY };
+        let mut tick = node.host.sleep(every);
+        let mut closed = std::pin::pin!(node.closed.child_token().cancelled_owned());
+        self.tell_of_live_game();
+        self.ping().await?;
+        loop {
+            tokio::select! {
+                biased;
+                nudge = nudges.recv() => {
+                    self.send_events().await?;
+                    if let Some(notice) = nudge? {
+                        self.send(Message::Text(notice)).await?;
+                    }
+                }
+                Some(frame) = self.calls.next() => if let Some(frame) = frame {
+                    self.send(Message::text(frame)).await?;
+                },
+                (game, answer) = &mut self.catch_up => self.caught_up(game, answer).await?,
+                message = self.socket.recv() => self.handle(message).await?,
+                () = &mut tick => {
+                    tick = node.host.sleep(every);
+                    self.send_events().await?;
+                    self.ping().await?;
+                }
+                () = &mut closed => return self.close(close_code::RESTART, "this node is stopping").await,
+            }
+        }
+    }
+
+    async fn send(&mut self, message: Message) -> Option<()> {
+        let sent = self.node.host.timeout(DEAD_AFTER, self.socket.send(message)).await;
+        sent.inspect_err(|_| self.node.host.probe(probes::SOCKET_DROPPED)).ok()?.ok()
+    }
+
+    async fn close(&mut self, code: u16, reason: &'static str) -> Option<()> {
+        self.send(Message::Close(Some(CloseFrame { code, reason: reason.into() }))).await.and(None)
+    }
+
+    async fn refuse(&mut self, id: Option<u32>, body: Refusal) -> Option<()> {
+        self.send(Message::text(json(&ServerFrame::Refused { id, body }))).await
+    }
+
+    async fn send_events(&mut self) -> Option<()> {
+        while let Some(watching) = &mut self.watching
+            && let Some(event) = self.node.hub.event_after(watching.game, watching.seq)
+        {
+            watching.seq += 1;
+            self.send(Message::Text(event)).await?;
+        }
+        Some(())
+    }
+
+    async fn ping(&mut self) -> Option<()> {
+        let now = self.node.host.now();
+        if now - self.pulse.heard_at >= DEAD_AFTER {
+            self.node.host.probe(probes::SOCKET_DROPPED);
+            return None;
+        }
+        if self.ping.is_some() {
+            // A client that knows nothing of our pings still answers WebSocket's own, which keeps it connected.
+            return self.send(Message::Ping(Default::default())).await;
+        }
+        let id = self.node.host.rng().random();
+        self.ping = Some((id, now));
+        self.send(Message::text(json(&ServerFrame::Ping { id }))).await
+    }
+
+    /// Whether the pong answers the open ping, in which case it gives a round trip.
+    fn measure(&mut self, pong: u32) -> bool {
+        let Some((_, sent_at)) = self.ping.take_if(|(id, _)| *id == pong) else { return false };
+        self.round_trips.truncate(RTT_SAMPLES - 1);
+        self.round_trips.push_front((self.node.host.now() - sent_at).as_micros().div_ceil(1000) as u32);
+        let mut sorted = Vec::from(self.round_trips.clone());
+        sorted.sort_unstable();
+        self.pulse.rtt_ms = Some(sorted[(sorted.len() - 1) / 2]);
+        true
+    }
+
+    async fn handle(&mut self, message: Option<Result<Message, axum::Error>>) -> Option<()> {
+        self.pulse.heard_at = self.node.host.now();
+        let frame = match &message {
+            Some(Ok(Message::Text(text))) => Some(parse(text.as_bytes())),
+            Some(Ok(Message::Binary(_))) => Some(Err(Code::Malformed.because("frames must be text"))),
+            _ => None,
+        };
+        let awaited = matches!(frame, Some(Ok(ClientFrame::Pong { id })) if self.measure(id));
+        if let Some(Watching { game, as_player: true, .. }) = self.watching {
+            self.node.hub.feel(game, &self.member, self.pulse);
+        }
+        if message?.is_err() {
+            return self.close(close_code::POLICY, "the frame is broken, or longer than 4096 bytes").await;
+        }
+        let Some(frame) = frame.filter(|_| !awaited) else { return Some(()) };
+        let id = match frame {
+            Ok(ClientFrame::Move { id, .. } | ClientFrame::Action { id, .. }) => Some(id),
+            _ => None,
+        };
+        match self.node.limits.spend(self.caller.0, self.pulse.heard_at).and(frame).and_then(|frame| self.start(frame)) {
+            Ok(()) => Some(()),
+            Err(refusal) => self.refuse(id, refusal).await,
+        }
+    }
+
+    fn start(&mut self, frame: ClientFrame) -> Result<(), Refusal> {
+        match frame {
+            ClientFrame::Pong { .. } => {}
+            ClientFrame::Watch { game_id, after } => self.watch(game_id, after),
+            ClientFrame::Move { id, game_id, body } => self.call(id, game_id, Change::Move(body), "move_ack")?,
+            ClientFrame::Action { id, game_id, body } => self.call(id, game_id, Change::Action(body), "action_ack")?,
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, id: u32, game: GameId, change: Change, ack: &'static str) -> Result<(), Refusal> {
+        let caller = Some(self.member.player.ok_or_else(no_token)?);
+        if self.calls.len() > MOST_CALLS {
+            let refusal = Code::RateLimited.because("too many unanswered calls on this socket");
+            return Err(Refusal { retry_after_ms: Some(100), ..refusal });
+        }
+        let (node, call) = (self.node.clone(), Call { game, caller, rtt_ms: self.pulse.rtt_ms, ask: Ask::Change(change) });
+        self.calls.push(Box::pin(async move {
+            let Answer::Json(status, body) = node.ask(&call).await else { return None };
+            Some(envelope(if status == 200 { ack } else { "refused" }, Some(id), &body))
+        }));
+        Ok(())
+    }
+
+    /// A player who connects may have missed the notice of their game.
+    fn tell_of_live_game(&mut self) {
+        let (node, Some(player)) = (self.node.clone(), self.member.player) else { return };
+        self.calls.push(Box::pin(async move {
+            let game_id = node.store.call(ReadProfile(player)).await.ok()?.ok()?.game_id?;
+            Some(json(&ServerFrame::Matched { game_id }))
+        }));
+    }
+
+    fn watch(&mut self, game: GameId, after: Option<Seq>) {
+        self.unwatch();
+        let node = self.node.clone();
+        let call = Call { game, caller: self.member.player, rtt_ms: self.pulse.rtt_ms, ask: Ask::Read(Read::CatchUp { after }) };
+        self.catch_up = Box::pin(async move {
+            loop {
+                match node.ask(&call).await {
+                    Answer::Json(503, _) => node.host.sleep(RETRY_WATCH_AFTER).await,
+                    answer => return (game, answer),
+                }
+            }
+        });
+    }
+
+    /// Whatever was committed since the owner answered is in the hub's log, or will be: nothing is missed or repeated.
+    async fn caught_up(&mut self, game: GameId, answer: Answer) -> Option<()> {
+        self.catch_up = pending().boxed();
+        match answer {
+            Answer::CatchUp { frames, seq, players } => {
+                let as_player = self.member.player.is_some_and(|player| players.contains(&player));
+                self.watching = Some(Watching { game, seq, as_player });
+                if self.node.hub.watch(game, &self.member, as_player.then_some(self.pulse)) {
+                    self.node.follow(self.node.hub.interest(game, self.node.host.now()));
+                }
+                for frame in frames {
+                    self.send(Message::text(frame)).await?;
+                }
+                self.send_events().await
+            }
+            Answer::Json(_, refusal) => self.send(Message::text(envelope("refused", None, &refusal))).await,
+            Answer::NotServing | Answer::Absent => None,
+        }
+    }
+
+    fn unwatch(&mut self) {
+        let Some(Watching { game, as_player, .. }) = self.watching.take() else { return };
+        if as_player {
+            // The owner counts the absence from the last sign of life, which it may not have heard of yet.
+            self.node.follow(self.node.hub.interest(game, self.node.host.now()));
+        }
+        self.node.hub.unwatch(game, &self.member);
+    }
+}
+
+/// A [`ServerFrame`] that answers a call, round a body that is JSON already.
+fn envelope(kind: &str, id: Option<u32>, body: &str) -> String {
+    format!(r#"{{"type":"{kind}","id":{},"body":{body}}}"#, json(&id))
+}

@@ -1,0 +1,138 @@
+//! One game at its owner: the table, and everyone who is waiting on it.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use simul_kit::Time;
+
+use crate::protocol::{Color, Event, Seq, ServerFrame};
+use crate::rules::table::{Arrival, Table};
+use crate::server::store::ops::TurnReport;
+use crate::server::wire::{Answer, Audience, Change, Outlet, ToEdge, json};
+
+/// An edge that has not asked again for this long has no sockets on the game any more.
+const FOLLOW_FOR: Duration = Duration::from_secs(5);
+/// After this, an ended game is read from the store.
+const KEEP_ENDED_FOR: Duration = Duration::from_secs(30);
+const MOST_PUSHED: usize = 1000;
+
+/// A call that is owed an answer. Dropped without one, it tells its edge to try again.
+pub struct Caller(Option<(Outlet, u64)>);
+
+impl Caller {
+    pub fn new(outlet: Outlet, number: u64) -> Self {
+        Self(Some((outlet, number)))
+    }
+
+    /// Answers, unless that has been done.
+    pub fn answer(&mut self, answer: Answer) {
+        if let Some((outlet, number)) = self.0.take() {
+            _ = outlet.try_send(ToEdge::Answer(number, answer));
+        }
+    }
+}
+
+impl Drop for Caller {
+    fn drop(&mut self) {
+        self.answer(Answer::NotServing);
+    }
+}
+
+/// A move or an action in a game's queue.
+pub struct Pending {
+    pub caller: Caller,
+    pub change: Change,
+    pub arrival: Arrival,
+}
+
+/// Events on their way to the store.
+pub struct Write {
+    pub events: Vec<Event>,
+    pub frames: Vec<String>,
+    pub cause: Option<Pending>,
+}
+
+pub struct Hosted {
+    pub table: Table,
+    pub epoch: u64,
+    /// The length of the log when this node loaded it.
+    pub inherited: Seq,
+    pub write: Option<Write>,
+    pub queue: VecDeque<Pending>,
+    /// Its entry among the owner's timers.
+    pub wake_at: Option<Time>,
+    pub changed_at: Time,
+    followers: Vec<(Outlet, Time)>,
+}
+
+impl Hosted {
+    pub fn new(table: Table, epoch: u64) -> Self {
+        let (inherited, queue, followers) = (table.game.seq(), VecDeque::new(), Vec::new());
+        Self { table, epoch, inherited, write: None, queue, wake_at: None, changed_at: Time::ZERO, followers }
+    }
+
+    /// How the turn stands, while there is one.
+    pub fn report(&self) -> Option<TurnReport> {
+        let Table { game, turn, .. } = &self.table;
+        game.ended().is_none().then(|| TurnReport {
+            game: game.setup.game_id,
+            epoch: self.epoch,
+            ply: game.ply,
+            used_us: turn.used.as_micros() as u64,
+            since_us: turn.since.map(Time::as_micros),
+        })
+    }
+
+    /// Tells every waiting caller to try again.
+    pub fn turn_away(&mut self) {
+        self.queue.clear();
+        if let Some(write) = &mut self.write {
+            write.cause = None;
+        }
+    }
+
+    /// Keeps an edge among the followers, and sends it the events that it lacks.
+    pub fn follow(&mut self, outlet: &Outlet, have: Seq, now: Time) {
+        match self.followers.iter_mut().find(|(known, _)| known.same_channel(outlet)) {
+            Some((_, asked_at)) => *asked_at = now,
+            None => self.followers.push((outlet.clone(), now)),
+        }
+        let frames: Vec<_> = self.table.game.events.iter().skip(have as usize).take(MOST_PUSHED).map(json).collect();
+        if !frames.is_empty() {
+            _ = outlet.try_send(self.events(have, frames));
+        }
+    }
+
+    /// Sends the end of the log to every follower.
+    pub fn push(&self, frames: &[String]) {
+        let after = self.table.game.seq() - frames.len() as Seq;
+        for (outlet, _) in &self.followers {
+            _ = outlet.try_send(self.events(after, frames.to_vec()));
+        }
+    }
+
+    fn events(&self, after: Seq, frames: Vec<String>) -> ToEdge {
+        let game = &self.table.game;
+        let ends = game.ended().is_some_and(|ended| ended.seq == after + frames.len() as Seq);
+        ToEdge::Events { game: game.setup.game_id, after, frames, ends }
+    }
+
+    /// Does the upkeep of each second, and says whether the game is still worth keeping.
+    pub fn sweep(&mut self, now: Time, healthy: bool) -> bool {
+        self.followers.retain(|&(_, asked_at)| now < asked_at + FOLLOW_FOR);
+        for side in [Color::White, Color::Black].into_iter().filter(|_| healthy) {
+            if let Some(notice) = self.table.poll_presence(side, now) {
+                self.announce(side, &notice);
+            }
+        }
+        self.table.game.ended().is_none() || now < self.changed_at + KEEP_ENDED_FOR
+    }
+
+    fn announce(&self, about: Color, notice: &ServerFrame) {
+        let setup = &self.table.game.setup;
+        let audience = Audience::Watchers(setup.game_id, Some(setup.player(about)));
+        for (outlet, _) in &self.followers {
+            _ = outlet.try_send(ToEdge::Notice(audience, json(notice)));
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! The paths of the server that a scenario can count, or aim a fault at.
+
+macro_rules! probes {
+    ($($(#[$doc:meta])* $constant:ident = $name:literal;)*) => {
+        $($(#[$doc])* pub const $constant: &str = $name;)*
+
+        /// Every probe in the server.
+        pub const PROBES: &[&str] = &[$($constant),*];
+    };
+}
+
+probes! {
+    /// A move is decided and has not yet left for the store.
+    MOVE_UNWRITTEN = "rated.move_unwritten";
+    /// A move is durable and nobody has been told.
+    MOVE_UNPUBLISHED = "rated.move_unpublished";
+    /// A committed move came again.
+    MOVE_RETRIED = "rated.move_retried";
+    /// A move that an earlier owner committed came again.
+    RETRY_CROSSED_FAILOVER = "rated.retry_crossed_failover";
+    /// The store refused a write of an epoch that is over.
+    STALE_OWNER_FENCED = "rated.stale_owner_fenced";
+    /// A node found that another had taken a shard from it.
+    LEASE_LOST = "rated.lease_lost";
+    /// A node loaded a game that had been begun elsewhere.
+    GAME_TAKEN_OVER = "rated.game_taken_over";
+    /// A node gave a shard up in good order.
+    SHARD_HANDED_OVER = "rated.shard_handed_over";
+    /// An owner stopped its clocks because the store had confirmed nothing for 2 s.
+    OUTAGE_NOTICED = "rated.outage_noticed";
+    /// A refund entered a game's log.
+    OUTAGE_REFUNDED = "rated.outage_refunded";
+    /// An owner sent a batch again without knowing whether it had committed.
+    WRITE_REPEATED = "rated.write_repeated";
+    /// A move or an action arrived after its sender's or the mover's time was up.
+    OVERTAKEN_BY_FLAG = "rated.overtaken_by_flag";
+    /// A cancel found its ticket matched.
+    CANCEL_LOST_RACE = "rated.cancel_lost_race";
+    /// A matcher's pair was no longer there to be made.
+    MATCH_LOST_RACE = "rated.match_lost_race";
+    /// A socket was closed because it took no data or gave no sign of life.
+    SOCKET_DROPPED = "rated.socket_dropped";
+}

@@ -1,0 +1,146 @@
+//! The one durable place: players, leases, tickets, games, their logs, the outbox and ratings.
+//!
+//! An operation is a value with a `run` method, written once in SQL that SQLite and PostgreSQL both understand. Every
+//! operation may be run twice, so a call whose outcome is unknown is settled by making it again.
+
+pub(crate) mod ops;
+pub(crate) mod postgres;
+pub(crate) mod remote;
+pub(crate) mod sql;
+pub(crate) mod sqlite;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use simul_kit::Host;
+use simul_web::Backoff;
+use tokio::sync::{Mutex, mpsc, oneshot};
+
+use self::ops::{Op, Reply, Request};
+use crate::protocol::{Code, Refusal};
+
+/// How long a caller, or a call over a network, waits for the store.
+const PATIENCE: Duration = Duration::from_secs(3);
+const MOST_WAITING: usize = 4096;
+const MOST_IN_A_BATCH: usize = 128;
+
+/// Why the store gave no answer. The operation may or may not have committed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
+#[error("{0}")]
+pub struct StoreError(pub String);
+
+impl StoreError {
+    /// The error with all its causes, since drivers keep the useful part there.
+    fn of(error: impl std::error::Error) -> Self {
+        let causes = std::iter::successors(error.source(), |cause| cause.source());
+        Self(causes.fold(error.to_string(), |text, cause| format!("{text}: {cause}")))
+    }
+}
+
+impl From<StoreError> for Refusal {
+    fn from(_: StoreError) -> Self {
+        Code::Unavailable.because("the store did not answer; send the request again")
+    }
+}
+
+/// Operations of one lane are grouped into transactions and share connections, so no lane waits behind another.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Lane {
+    /// An owner's renewals and game logs.
+    Log,
+    /// Every other write. These run one transaction at a time across the cluster.
+    Lobby,
+    /// Reads, each batch from one snapshot.
+    Read,
+}
+
+/// Where the tables are.
+#[derive(Clone)]
+pub enum Backend {
+    Sqlite(sqlite::Database),
+    Remote(Arc<str>),
+    Postgres(Arc<postgres::Server>),
+}
+
+struct Job {
+    request: Request,
+    answer: oneshot::Sender<Result<Reply, StoreError>>,
+}
+
+/// A pool of connections to the store, with group commit.
+#[derive(Clone)]
+pub struct Store {
+    host: Host,
+    lanes: [mpsc::Sender<Job>; 3],
+}
+
+impl Store {
+    /// A pool that connects when it is first used, and again after any failure.
+    pub fn new(host: &Host, backend: &Backend) -> Self {
+        let lanes = [(Lane::Log, 1), (Lane::Lobby, 1), (Lane::Read, 3)].map(|(lane, connections)| {
+            let (sender, jobs) = mpsc::channel(MOST_WAITING);
+            let jobs = Arc::new(Mutex::new(jobs));
+            for _ in 0..connections {
+                host.spawn(work(host.clone(), backend.clone(), lane, jobs.clone()));
+            }
+            sender
+        });
+        Self { host: host.clone(), lanes }
+    }
+
+    /// Runs `op`, trying for a few seconds.
+    pub async fn call<O: Op>(&self, op: O) -> Result<O::Reply, StoreError> {
+        let mut last = StoreError("no answer in time".into());
+        let reply = self.host.timeout(PATIENCE, self.insist(op, |error| last = error)).await;
+        reply.map_err(|_| last)
+    }
+
+    /// Runs `op` again and again until its outcome is known.
+    pub async fn insist<O: Op>(&self, op: O, mut failed: impl FnMut(StoreError)) -> O::Reply {
+        let mut backoff = None;
+        loop {
+            match self.attempt(op.clone()).await {
+                Ok(reply) => return reply,
+                Err(error) => failed(error),
+            }
+            let fresh = || Backoff::new(&self.host, Duration::from_millis(10), Duration::from_millis(250));
+            self.host.sleep(backoff.get_or_insert_with(fresh).delay()).await;
+        }
+    }
+
+    async fn attempt<O: Op>(&self, op: O) -> Result<O::Reply, StoreError> {
+        let (answer, answered) = oneshot::channel();
+        self.lanes[O::LANE as usize].try_send(Job { request: op.into(), answer }).map_err(StoreError::of)?;
+        O::reply(answered.await.map_err(StoreError::of)??).ok_or_else(|| StoreError("a reply of the wrong kind".into()))
+    }
+}
+
+/// Keeps one connection busy with whatever has queued up while it was committing.
+async fn work(host: Host, backend: Backend, lane: Lane, jobs: Arc<Mutex<mpsc::Receiver<Job>>>) {
+    let (mut remote, mut postgres) = (None, None);
+    loop {
+        let mut batch = Vec::new();
+        if jobs.lock().await.recv_many(&mut batch, MOST_IN_A_BATCH).await == 0 {
+            return;
+        }
+        let wanted = batch.into_iter().filter(|job| !job.answer.is_closed());
+        let (requests, answers): (Vec<_>, Vec<_>) = wanted.map(|job| (job.request, job.answer)).unzip();
+        if requests.is_empty() {
+            continue;
+        }
+        let outcome = match &backend {
+            Backend::Sqlite(database) => Ok(database.transact(&host, requests).await),
+            Backend::Remote(address) => {
+                host.timeout(PATIENCE, remote::transact(&host, address, &mut remote, &requests)).await
+            }
+            Backend::Postgres(server) => {
+                host.timeout(PATIENCE, server.transact(&host, &mut postgres, lane, &requests)).await
+            }
+        };
+        match outcome.map_err(StoreError::of).flatten() {
+            Ok(replies) => answers.into_iter().zip(replies).for_each(|(answer, reply)| _ = answer.send(Ok(reply))),
+            Err(error) => answers.into_iter().for_each(|answer| _ = answer.send(Err(error.clone()))),
+        }
+    }
+}

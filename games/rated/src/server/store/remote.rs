@@ -1,0 +1,61 @@
+//! SQLite as a process of its own, which a simulation puts behind its network in place of PostgreSQL.
+
+use std::io;
+
+use futures_util::{SinkExt, StreamExt};
+use simul_kit::{Host, Stream};
+use tokio_util::codec::{Framed, LengthDelimitedCodec};
+
+use super::StoreError;
+use super::ops::{Reply, Request};
+use super::sql::Stored;
+use super::sqlite::Database;
+use crate::server::wire::{decode, encode};
+
+const MOST_FRAME_BYTES: usize = 256 << 20;
+
+/// Batches of requests go one way, and their replies the other.
+pub type Connection = Framed<Stream, LengthDelimitedCodec>;
+
+fn framed(stream: Stream) -> Connection {
+    LengthDelimitedCodec::builder().max_frame_length(MOST_FRAME_BYTES).new_framed(stream)
+}
+
+/// Serves `database` on `address` until the host is stopped.
+pub async fn serve(host: Host, address: &str, database: Database) -> io::Result<()> {
+    let mut listener = host.listen(address).await?;
+    loop {
+        tokio::select! {
+            accepted = listener.accept() => if let Ok((stream, _)) = accepted {
+                host.spawn(answer(host.clone(), framed(stream), database.clone()));
+            },
+            () = host.stopping() => return Ok(()),
+        }
+    }
+}
+
+async fn answer(host: Host, mut connection: Connection, database: Database) -> Option<()> {
+    loop {
+        let requests = decode(&connection.next().await?.ok()?)?;
+        let replies = database.transact(&host, requests).await;
+        connection.send(encode(&replies)).await.ok()?;
+    }
+}
+
+/// Runs `requests` in one transaction. A failed or cancelled call leaves no connection in `kept`.
+pub async fn transact(
+    host: &Host,
+    address: &str,
+    kept: &mut Option<Connection>,
+    requests: &[Request],
+) -> Stored<Vec<Reply>> {
+    let mut connection = match kept.take() {
+        Some(connection) => connection,
+        None => framed(host.connect(address).await.map_err(StoreError::of)?),
+    };
+    connection.send(encode(&requests)).await.map_err(StoreError::of)?;
+    let frame = connection.next().await.transpose().map_err(StoreError::of)?;
+    let replies = frame.and_then(|frame| decode(&frame)).ok_or_else(|| StoreError("the store hung up".into()))?;
+    *kept = Some(connection);
+    replies
+}
