@@ -3,4 +3,6 @@
 #[expect(missing_docs, reason = "each variant describes its fields")]
 pub mod claims;
 pub mod protocol;
+mod rules;
+pub mod server;
 pub mod settings;

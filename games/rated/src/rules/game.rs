@@ -67,7 +67,8 @@ impl Game {
     pub fn replay(setup: Setup, events: impl IntoIterator<Item = Event>) -> Result<Self, BadLog> {
         let initial_ms = setup.time_control.initial_ms();
         let clocks = Clocks { white_ms: initial_ms, black_ms: initial_ms };
-        let mut game = Self { position: setup.position()?, setup, events: Vec::new(), ply: 0, clocks, draw_offer: None };
+        let mut game =
+            Self { position: setup.position()?, setup, events: Vec::new(), ply: 0, clocks, draw_offer: None };
         events.into_iter().try_for_each(|event| game.apply(event))?;
         Ok(game)
     }

@@ -33,7 +33,8 @@ impl Seeker {
     }
 
     fn accepts(&self, other: &Self) -> bool {
-        let just_met = self.last_opponent == Some(other.player) && self.waited_ms.min(other.waited_ms) < REPEAT_AFTER_MS;
+        let just_met =
+            self.last_opponent == Some(other.player) && self.waited_ms.min(other.waited_ms) < REPEAT_AFTER_MS;
         self.player != other.player && !just_met && (self.rating - other.rating).abs() <= self.window()
     }
 }

@@ -1,9 +1,10 @@
 //! The deliberate bugs that show each check can fail.
 
-use simul_kit::Host;
+use simul_kit::{Bug, Host};
 
 macro_rules! bugs {
-    ($($field:ident: $name:literal, $check:literal, $what:literal;)*) => {
+    ($($field:ident: $name:literal, $check:literal, $scenario:literal, $seed:literal,
+        $what:literal;)*) => {
         /// Which bugs are switched on. Outside a simulation, none.
         #[derive(Clone, Copy, Debug, Default)]
         pub struct Planted {
@@ -17,19 +18,29 @@ macro_rules! bugs {
             }
         }
 
-        /// Each bug that can be planted in the server: its name, the check that catches it, and what it does.
-        pub const BUGS: &[(&str, &str, &str)] = &[$(($name, $check, $what),)*];
+        /// Each bug that can be planted in the server.
+        pub const BUGS: &[Bug] =
+            &[$(Bug { name: $name, about: $what, scenario: $scenario, seed: $seed, check: $check },)*];
     };
 }
 
 bugs! {
-    ack_before_write: "ack-before-write", "one-move-per-ply", "A move is acknowledged before it is durable.";
-    no_fencing: "no-fencing", "one-move-per-ply", "The store lets an owner that lost its lease overwrite the log.";
-    dedupe_after_ply: "dedupe-after-ply-check", "one-move-per-ply", "The retry of a committed move is called stale.";
-    flag_ignores_credit: "flag-ignores-credit", "clock-fairness", "The flag timer does not wait for lag credit.";
-    outage_charged: "outage-charged", "clock-fairness", "Clocks run on while the owner cannot reach the store.";
-    unbounded_credit: "unbounded-credit", "clock-fairness", "Lag credit has neither cap nor quota.";
-    cancel_races_match: "cancel-races-match", "matchmaking", "Pairing does not look whether a ticket was cancelled.";
-    rating_doubled: "rating-doubled", "ratings", "An ended game is delivered twice and rated both times.";
-    timers_lost: "timers-lost-in-takeover", "liveness", "A new owner sets no deadline for the games it reloads.";
+    ack_before_write: "ack-before-write", "one-move-per-ply", "rated-failover", 0,
+        "A move is acknowledged before it is durable.";
+    no_fencing: "no-fencing", "one-move-per-ply", "rated-failover", 0,
+        "The store lets an owner that lost its lease overwrite the log.";
+    dedupe_after_ply: "dedupe-after-ply-check", "one-move-per-ply", "rated-failover", 0,
+        "The retry of a committed move is called stale.";
+    flag_ignores_credit: "flag-ignores-credit", "clock-fairness", "rated-failover", 0,
+        "The flag timer does not wait for lag credit.";
+    outage_charged: "outage-charged", "clock-fairness", "rated-failover", 0,
+        "Clocks run on while the owner cannot reach the store.";
+    unbounded_credit: "unbounded-credit", "clock-fairness", "rated-failover", 0,
+        "Lag credit has neither cap nor quota.";
+    cancel_races_match: "cancel-races-match", "matchmaking", "rated-failover", 0,
+        "Pairing does not look whether a ticket was cancelled.";
+    rating_doubled: "rating-doubled", "ratings", "rated-failover", 0,
+        "An ended game is delivered twice and rated both times.";
+    timers_lost: "timers-lost-in-takeover", "liveness", "rated-failover", 0,
+        "A new owner sets no deadline for the games it reloads.";
 }

@@ -138,7 +138,8 @@ impl Position {
             own.len() > 2 || !(board.occupied() - own - kings - queens).is_empty()
         } else if !own.is_disjoint(bishops) {
             // A bishop needs some piece that can stand on the other colour without being able to block the check.
-            let both_colours = !bishops.is_disjoint(BitBoard::DARK_SQUARES) && !bishops.is_disjoint(BitBoard::LIGHT_SQUARES);
+            let both_colours =
+                !bishops.is_disjoint(BitBoard::DARK_SQUARES) && !bishops.is_disjoint(BitBoard::LIGHT_SQUARES);
             both_colours || !(pawns | knights).is_empty()
         } else {
             false

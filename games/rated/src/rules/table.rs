@@ -291,6 +291,11 @@ impl Table {
         self.turn = Turn { since: Some(now + RESUME_AFTER), ..self.turn.stopped_at(now) };
         self.awaits_mover = true;
         let used_ms = millis(self.turn.used);
-        Some(Event::ClockRefunded(Refunded { game_id: game.setup.game_id, seq: game.seq() + 1, ply: game.ply, used_ms }))
+        Some(Event::ClockRefunded(Refunded {
+            game_id: game.setup.game_id,
+            seq: game.seq() + 1,
+            ply: game.ply,
+            used_ms,
+        }))
     }
 }

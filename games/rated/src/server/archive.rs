@@ -35,7 +35,8 @@ pub async fn catch_up(host: &Host, store: &Store, folder: &Path) -> io::Result<(
     let latest = names.iter().filter_map(|name| NaiveDate::parse_from_str(name, "%F.pgn").ok()).max();
     let mut from = latest.map_or(0, |day| day.and_time(NaiveTime::MIN).and_utc().timestamp_millis() + DAY_MS);
     loop {
-        let next = store.call(ReadEnded { after: (from - 1, LAST_ID), until: i64::MAX }).await.map_err(io::Error::other)?;
+        let next =
+            store.call(ReadEnded { after: (from - 1, LAST_ID), until: i64::MAX }).await.map_err(io::Error::other)?;
         let Some(ended_at) = next.records.first().and_then(|record| record.summary.ended_at) else { return Ok(()) };
         let day = ended_at - ended_at % DAY_MS;
         from = day + DAY_MS;

@@ -46,7 +46,7 @@ pub struct Config {
     pub store: StoreAt,
     /// The `HOST:PORT` at which other nodes reach this one's router. No two running nodes may share one.
     pub address: String,
-    /// What the nodes of a cluster prove themselves with. PostgreSQL needs one.
+    /// What the nodes of a cluster prove themselves with. Without one, they use a random one that the store keeps.
     pub secret: Option<String>,
     /// The bearer token that opens the review queue.
     pub operator_token: Option<String>,
@@ -110,6 +110,9 @@ impl Service {
         };
         let store = Store::new(host, &backend);
         let token_key = store.call(migration(host)).await??;
+        if matches!(backend, Backend::Postgres(_)) && config.secret.as_deref().unwrap_or_default().is_empty() {
+            config.secret = Some(format!("cluster {token_key}"));
+        }
         Ok(Self::launch(host, store, &token_key, config))
     }
 
@@ -176,11 +179,11 @@ pub(super) fn migration(host: &Host) -> Migrate {
 }
 
 fn check_for_cluster(config: &Config) -> Result<(), StartError> {
-    if config.secret.as_deref().unwrap_or_default().is_empty() {
-        return Err(StartError("a node on PostgreSQL needs the cluster's secret: set SIMUL_CLUSTER_SECRET".into()));
-    }
     if config.address.parse().is_ok_and(|address: SocketAddr| address.ip().is_unspecified()) {
-        return Err(StartError(format!("other nodes cannot reach {}: name an address of this machine", config.address)));
+        return Err(StartError(format!(
+            "other nodes cannot reach {}: name an address of this machine",
+            config.address
+        )));
     }
     Ok(())
 }

@@ -40,8 +40,12 @@ impl Node {
 
     async fn route(&self, call: &Call) -> Result<Answer, Refusal> {
         match &call.ask {
-            Ask::Change(Change::Move(request)) => text::check("client_move_id", &request.client_move_id, MAX_KEY_CHARS)?,
-            Ask::Change(Change::Action(request)) if request.action == Action::Rematch => return self.rematch(call).await,
+            Ask::Change(Change::Move(request)) => {
+                text::check("client_move_id", &request.client_move_id, MAX_KEY_CHARS)?
+            }
+            Ask::Change(Change::Action(request)) if request.action == Action::Rematch => {
+                return self.rematch(call).await;
+            }
             _ => {}
         }
         let mut pause = FIRST_PAUSE;
@@ -88,7 +92,8 @@ impl Node {
         if game.ended().is_none() {
             return Err(Code::TooEarly.because("the game is not over"));
         }
-        let rematch_game_id = self.store.call(Rematch { setup: game.setup.clone(), player: game.setup.player(side) }).await??;
+        let rematch_game_id =
+            self.store.call(Rematch { setup: game.setup.clone(), player: game.setup.player(side) }).await??;
         let offer = ServerFrame::RematchOffered { game_id: call.game };
         match rematch_game_id {
             Some(new) => self.announce_game(new),

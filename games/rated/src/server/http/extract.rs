@@ -65,7 +65,8 @@ impl Anyone {
     /// The same client, known by `token` if there is one.
     pub fn with_token(self, node: &Node, token: Option<&str>) -> Result<Self, Refusal> {
         let Some(token) = token else { return Ok(self) };
-        let player = node.tokens.bearer(token).ok_or_else(|| Code::Unauthorized.because("the token was not issued here"));
+        let player =
+            node.tokens.bearer(token).ok_or_else(|| Code::Unauthorized.because("the token was not issued here"));
         Ok(Self(Client::Player(player?)))
     }
 
@@ -155,9 +156,9 @@ impl<T: DeserializeOwned> FromRequest<Arc<Node>> for Body<T> {
 
     async fn from_request(request: Request, node: &Arc<Node>) -> Result<Self, Refusal> {
         let bytes = node.host.timeout(BODY_PATIENCE, axum::body::to_bytes(request.into_body(), MAX_BODY_BYTES)).await;
-        let bytes = bytes
-            .map_err(|_| Code::TooSlow.because("the body did not arrive within 10 s"))?
-            .map_err(|_| Code::TooLarge.because(format!("the body is too large: the limit is {MAX_BODY_BYTES} bytes")))?;
+        let bytes = bytes.map_err(|_| Code::TooSlow.because("the body did not arrive within 10 s"))?.map_err(|_| {
+            Code::TooLarge.because(format!("the body is too large: the limit is {MAX_BODY_BYTES} bytes"))
+        })?;
         parse(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)).map(Self)
     }
 }

@@ -33,7 +33,8 @@ pub async fn profile(State(node): Shared, _: Anyone, Id(player): Id<PlayerId>) -
 }
 
 pub async fn enqueue(State(node): Shared, Player(player): Player, Body(new): Body<NewTicket>) -> Reply {
-    let (key, pool) = (request_key(&node, new.idempotency_key)?, Pool { time_control: new.time_control, rated: new.rated });
+    let (key, pool) =
+        (request_key(&node, new.idempotency_key)?, Pool { time_control: new.time_control, rated: new.rated });
     reply(202, &node.store.call(Enqueue { player, key, pool }).await??)
 }
 
@@ -83,7 +84,11 @@ pub async fn challenges(State(node): Shared, Player(player): Player) -> Reply {
     reply(200, &node.store.call(ReadChallenges(player)).await?)
 }
 
-pub async fn respond<const ACCEPT: bool>(State(node): Shared, Player(player): Player, Id(id): Id<ChallengeId>) -> Reply {
+pub async fn respond<const ACCEPT: bool>(
+    State(node): Shared,
+    Player(player): Player,
+    Id(id): Id<ChallengeId>,
+) -> Reply {
     let challenge = node.store.call(Respond { challenge: id, player, accept: ACCEPT }).await??;
     match challenge.game_id {
         Some(game) => node.announce_game(game),

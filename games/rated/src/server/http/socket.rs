@@ -193,7 +193,8 @@ impl Session {
             Ok(ClientFrame::Move { id, .. } | ClientFrame::Action { id, .. }) => Some(id),
             _ => None,
         };
-        match self.node.limits.spend(self.caller.0, self.pulse.heard_at).and(frame).and_then(|frame| self.start(frame)) {
+        match self.node.limits.spend(self.caller.0, self.pulse.heard_at).and(frame).and_then(|frame| self.start(frame))
+        {
             Ok(()) => Some(()),
             Err(refusal) => self.refuse(id, refusal).await,
         }
@@ -215,7 +216,8 @@ impl Session {
             let refusal = Code::RateLimited.because("too many unanswered calls on this socket");
             return Err(Refusal { retry_after_ms: Some(100), ..refusal });
         }
-        let (node, call) = (self.node.clone(), Call { game, caller, rtt_ms: self.pulse.rtt_ms, ask: Ask::Change(change) });
+        let (node, call) =
+            (self.node.clone(), Call { game, caller, rtt_ms: self.pulse.rtt_ms, ask: Ask::Change(change) });
         self.calls.push(Box::pin(async move {
             let Answer::Json(status, body) = node.ask(&call).await else { return None };
             Some(envelope(if status == 200 { ack } else { "refused" }, Some(id), &body))
@@ -235,7 +237,12 @@ impl Session {
     fn watch(&mut self, game: GameId, after: Option<Seq>) {
         self.unwatch();
         let node = self.node.clone();
-        let call = Call { game, caller: self.member.player, rtt_ms: self.pulse.rtt_ms, ask: Ask::Read(Read::CatchUp { after }) };
+        let call = Call {
+            game,
+            caller: self.member.player,
+            rtt_ms: self.pulse.rtt_ms,
+            ask: Ask::Read(Read::CatchUp { after }),
+        };
         self.catch_up = Box::pin(async move {
             loop {
                 match node.ask(&call).await {

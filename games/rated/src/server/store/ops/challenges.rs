@@ -64,8 +64,18 @@ impl Invite {
             Some(earlier) => (earlier.challenge_id, earlier.status, earlier.game_id),
             None => (ChallengeId(tx.id()), ChallengeStatus::Open, None),
         };
-        let new =
-            Challenge { challenge_id, challenger, opponent, time_control, rated, color, fen, tournament_id, status, game_id };
+        let new = Challenge {
+            challenge_id,
+            challenger,
+            opponent,
+            time_control,
+            rated,
+            color,
+            fen,
+            tournament_id,
+            status,
+            game_id,
+        };
         match earlier {
             Some(earlier) if earlier == new => return Ok(Ok(earlier)),
             Some(_) => return deny(Code::KeyReused, "this idempotency_key was used for another challenge"),

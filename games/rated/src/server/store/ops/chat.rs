@@ -25,14 +25,16 @@ pub struct Say {
 impl Say {
     pub(super) async fn run(&self, tx: &mut Tx<'_>) -> Stored<Decided<ChatLine>> {
         let Self { game, player, .. } = *self;
-        let sql = "SELECT game_id, line, player, text FROM chat WHERE game_id = ?1 AND player = ?2 AND request_key = ?3";
+        let sql =
+            "SELECT game_id, line, player, text FROM chat WHERE game_id = ?1 AND player = ?2 AND request_key = ?3";
         match tx.one(sql, values![game, player, self.key], read_line).await? {
             Some(earlier) if earlier.text == self.text => return Ok(Ok(earlier)),
             Some(_) => return deny(Code::KeyReused, "this idempotency_key was used for another line"),
             None if games::summary(tx, game).await?.is_none() => return deny(Code::NotFound, "no such game"),
             None => {}
         }
-        let line: u32 = tx.value("SELECT COALESCE(MAX(line), 0) + 1 FROM chat WHERE game_id = ?1", values![game]).await?;
+        let line: u32 =
+            tx.value("SELECT COALESCE(MAX(line), 0) + 1 FROM chat WHERE game_id = ?1", values![game]).await?;
         if line > MOST_LINES {
             return deny(Code::Closed, "this game's chat is full");
         }
@@ -54,7 +56,8 @@ impl ReadChat {
         if games::summary(tx, self.game).await?.is_none() {
             return deny(Code::NotFound, "no such game");
         }
-        let sql = "SELECT game_id, line, player, text FROM chat WHERE game_id = ?1 AND line > ?2 ORDER BY line LIMIT ?3";
+        let sql =
+            "SELECT game_id, line, player, text FROM chat WHERE game_id = ?1 AND line > ?2 ORDER BY line LIMIT ?3";
         tx.all(sql, values![self.game, self.after, PAGE], read_line).await.map(Ok)
     }
 }

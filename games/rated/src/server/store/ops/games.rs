@@ -160,7 +160,9 @@ impl ListGames {
             None => summaries!(
                 "WHERE ended_at IS NULL AND (started_at, id) < (?1, ?2) ORDER BY started_at DESC, id DESC LIMIT ?3"
             ),
-            Some(player) if players::seat(tx, player).await?.is_none() => return deny(Code::NotFound, "no such player"),
+            Some(player) if players::seat(tx, player).await?.is_none() => {
+                return deny(Code::NotFound, "no such player");
+            }
             Some(player) => {
                 bounds.extend(values![player]);
                 summaries!(

@@ -119,7 +119,8 @@ pub(super) async fn take_share(tx: &mut Tx<'_>, node: NodeId) -> Stored<Roster> 
     // If the store's clock has gone back, a dead node's lease would otherwise last until it caught up.
     tx.execute("UPDATE nodes SET renewed_at = ?1, up_since = ?1 WHERE renewed_at > ?2", values![now, now + LEASE_MS])
         .await?;
-    let unneeded = "DELETE FROM nodes WHERE renewed_at < ?1 AND NOT EXISTS (SELECT 1 FROM leases WHERE holder = nodes.id)";
+    let unneeded =
+        "DELETE FROM nodes WHERE renewed_at < ?1 AND NOT EXISTS (SELECT 1 FROM leases WHERE holder = nodes.id)";
     tx.execute(unneeded, values![lapsed]).await?;
     let nodes: Vec<(NodeId, String, i64, i64)> = tx
         .all("SELECT id, address, renewed_at, up_since FROM nodes ORDER BY id", values![], |row| {

@@ -48,7 +48,8 @@ async fn rate(tx: &mut Tx<'_>, game: GameId) -> Stored<bool> {
     let new = summary.white_rating.is_none();
     let before = ratings(tx, &summary).await?;
     if let Some(after) = after_game(before, summary.result).filter(|_| new || tx.planted.rating_doubled) {
-        let sql = "UPDATE games SET white_before = ?2, white_after = ?3, black_before = ?4, black_after = ?5 WHERE id = ?1";
+        let sql =
+            "UPDATE games SET white_before = ?2, white_after = ?3, black_before = ?4, black_after = ?5 WHERE id = ?1";
         tx.execute(sql, values![game, before[0].rating, after[0].rating, before[1].rating, after[1].rating]).await?;
         change(tx, &summary, before, after, None).await?;
     }
