@@ -1,0 +1,164 @@
+//! A player's life: register, find a game, play it, look back on it, and again.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rand::Rng;
+use rand_distr::StandardNormal;
+use serde::de::IgnoredAny;
+use simul_kit::{Bot, Host, Random, random_stream};
+
+use super::api::{Api, Route};
+use super::sitting::Sitting;
+use super::socket::{Command, Manners, Socket};
+use super::table::Table;
+use super::{Habits, Role, between, rest};
+use crate::history::{Fact, Lobby, Play};
+use crate::playbook::Playbook;
+use crate::protocol::{Credentials, GameId, GamePage, GameView, NewPlayer, PlayerId, Profile, Status};
+
+/// The mean rating on Lichess.
+const MEAN_RATING: f64 = 1656.0;
+const CHEAT_PONG_DELAY: Duration = Duration::from_millis(500);
+/// Longer than the opponent must wait to claim the win.
+const SULK: Duration = Duration::from_secs(45);
+const READ_AGAIN: Duration = Duration::from_secs(2);
+/// The share of games after which a player also reads the PGN, the chat and the lobby.
+const BROWSES: f64 = 0.1;
+
+/// The server no longer knows the player's token, as after it lost its data.
+pub(super) struct Stranger;
+
+pub(super) struct Player {
+    pub host: Host,
+    pub id: PlayerId,
+    pub api: Api,
+    pub socket: Socket,
+    pub role: Role,
+    pub habits: Habits,
+    pub random: Random,
+    /// Notices can be repeated, and must not lead back into this game.
+    pub last_game: Option<GameId>,
+    playbook: Arc<Playbook>,
+}
+
+/// The script of every kind of player.
+pub(crate) async fn play(bot: Bot, role: Role, habits: Habits, playbook: Arc<Playbook>) {
+    for name in ["rated.moves", "rated.games"] {
+        bot.host.count(name, 0);
+    }
+    while !bot.host.is_stopping() {
+        let registered = tokio::select! {
+            biased;
+            player = Player::register(&bot, role, habits, playbook.clone()) => player,
+            () = bot.host.stopping() => return,
+        };
+        if let Some(player) = registered
+            && player.live().await.is_ok()
+        {
+            return;
+        }
+        rest(&bot.host, READ_AGAIN).await;
+    }
+}
+
+impl Player {
+    async fn register(bot: &Bot, role: Role, habits: Habits, playbook: Arc<Playbook>) -> Option<Self> {
+        let (host, api) = (bot.host.clone(), Api::anonymous(bot));
+        let mut random = host.rng();
+        let drawn = MEAN_RATING + f64::from(habits.rating_spread) * random.sample::<f64, _>(StandardNormal);
+        let rating = drawn.clamp(400.0, 3000.0) as u16;
+        let new = NewPlayer { name: bot.id.to_string(), rating: Some(rating) };
+        let Credentials { player_id: id, token } =
+            api.insist(Route::post("rated.lobby", "/v1/players".into(), &new)).await.ok()?;
+        host.record(Fact::Lobby(Lobby::Joined { player: id, rating: rating.into() }));
+        let api = api.with_token(&token);
+        let pong_delay = if role == Role::LagCheat { CHEAT_PONG_DELAY } else { Duration::ZERO };
+        let socket = Socket::open(bot, api.headers(), Manners { silence: Duration::from_secs(5), pong_delay });
+        Some(Self { host, id, api, socket, role, habits, random, last_game: None, playbook })
+    }
+
+    async fn live(mut self) -> Result<(), Stranger> {
+        let mut next = None;
+        loop {
+            if let Some(game) = next {
+                next = self.see_through(game).await;
+            } else if !self.host.is_stopping() {
+                next = self.seek().await?;
+            } else {
+                // A challenge or a rematch may have become a game after the player stopped waiting for it.
+                let profile = self.api.insist(Route::get("rated.lobby", format!("/v1/players/{}", self.id))).await;
+                next = profile.ok().and_then(|profile: Profile| profile.game_id).filter(|game| Some(*game) != self.last_game);
+                if next.is_none() {
+                    return Ok(());
+                }
+            }
+        }
+    }
+
+    /// Plays a game and what follows it. Gives the next game, if one has already come about.
+    async fn see_through(&mut self, game: GameId) -> Option<GameId> {
+        self.last_game = Some(game);
+        if self.role == Role::NoShow {
+            rest(&self.host, Duration::from_millis(self.habits.time_control.no_show_ms().into()) + READ_AGAIN * 2).await;
+        }
+        while !self.sit(game).await {
+            self.sulk().await;
+        }
+        let route = Route::get("rated.catch_up", format!("/v1/games/{game}"));
+        let (view, tap) = self.api.insist_tapped::<Box<GameView>>(route).await;
+        let view = view.ok()?;
+        tap.record_received(Fact::Play(game, Play::Viewed { view: view.clone(), record: true }));
+        if view.white == self.id {
+            self.host.count("rated.games", 1);
+            self.host.count(&format!("rated.endings.{}", super::api::json(&view.termination).trim_matches('"')), 1);
+        }
+        // Both players draw the same number, and so mostly want the same.
+        let wish = random_stream(game.0, "afterwards").random::<f64>();
+        let next = match wish {
+            _ if self.host.is_stopping() => None,
+            ..0.1 => self.ask_rematch(game).await,
+            ..0.2 if view.white == self.id => self.challenge(view.black).await,
+            _ => {
+                let pause = between(&mut self.random, 1200, 3000);
+                self.idle(pause).await
+            }
+        };
+        self.look_back(&view, next.is_none()).await;
+        next
+    }
+
+    /// Whether the player stayed to the end.
+    async fn sit(&mut self, game: GameId) -> bool {
+        let player = Some((self.id, self.habits.moves_over));
+        let mut table = Table::new(&self.host, &self.api, &mut self.socket, game, player);
+        Sitting::new(&self.host, &self.playbook, self.role, &self.habits).play(&mut table).await;
+        table.leave()
+    }
+
+    async fn sulk(&mut self) {
+        self.host.count("rated.rage_quits", 1);
+        self.socket.command(Command::HangUp(SULK));
+        rest(&self.host, SULK).await;
+    }
+
+    /// Reads the history. Before leaving for good, the player waits to see what the last game did to the rating.
+    async fn look_back(&mut self, view: &GameView, has_time: bool) {
+        let game = view.game_id;
+        loop {
+            let route = Route::get("rated.history", format!("/v1/players/{}/games?limit={}", self.id, Lobby::HISTORY_PAGE));
+            let Ok(GamePage { games, .. }) = self.api.insist(route).await else { return };
+            let shown = games.iter().any(|summary| summary.game_id == game && summary.white_rating.is_some());
+            self.host.record(Fact::Lobby(Lobby::History(games)));
+            if shown || !view.rated || view.status != Status::Finished || !self.host.is_stopping() {
+                break;
+            }
+            self.host.sleep(READ_AGAIN).await;
+        }
+        if has_time && self.random.random_bool(BROWSES) {
+            self.api.fetch(Route::get("rated.history", format!("/v1/games/{game}/pgn"))).await;
+            self.api.attempt::<IgnoredAny>(Route::get("rated.chat", format!("/v1/games/{game}/chat"))).await;
+            self.api.attempt::<GamePage>(Route::get("rated.lobby", "/v1/games?limit=10".into())).await;
+        }
+    }
+}

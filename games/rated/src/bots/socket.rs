@@ -1,0 +1,226 @@
+//! A bot's live socket. A task of its own keeps it open and answers pings, whatever the bot is busy with.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use futures_util::{SinkExt, StreamExt};
+use http::HeaderMap;
+use simul_kit::{Bot, Flow, Tap, Time};
+use simul_web::{Message, WebError, WebSocket, connect_websocket};
+use tokio::sync::mpsc;
+use tokio::task::AbortHandle;
+
+use super::api::{count_error, json, parse};
+use crate::history::{Fact, Play};
+use crate::protocol::{ClientFrame, GameId, ServerFrame};
+
+const CONNECT_LIMIT: Duration = Duration::from_secs(5);
+const QUEUE: usize = 32;
+
+/// How a bot treats its socket.
+#[derive(Clone, Copy)]
+pub(super) struct Manners {
+    /// Gives the socket up after this long without a frame: a little over two pings.
+    pub silence: Duration,
+    /// A cheat holds each pong back, to seem further away.
+    pub pong_delay: Duration,
+}
+
+pub(super) enum Command {
+    /// Dropped if no socket is open.
+    Send(ClientFrame),
+    /// Closes the socket without a word, and opens one on the next node after this long or when the load ends.
+    HangUp(Duration),
+    /// Reads nothing for this long.
+    Stall(Duration),
+    /// The node cannot reach the game: move to the next one.
+    ChangeNode,
+}
+
+pub(super) enum Arrival {
+    Opened,
+    Frame(ServerFrame),
+    Closed,
+}
+
+pub(super) struct Socket {
+    /// Where the next game's calls start counting.
+    pub next_call_id: u32,
+    commands: mpsc::Sender<Command>,
+    arrivals: mpsc::Receiver<Arrival>,
+    is_open: bool,
+    task: AbortHandle,
+}
+
+impl Socket {
+    pub(super) fn open(bot: &Bot, headers: HeaderMap, manners: Manners) -> Self {
+        let (commands, inbox) = mpsc::channel(QUEUE);
+        let (outbox, arrivals) = mpsc::channel(QUEUE);
+        let keeper = Keeper { bot: bot.clone(), manners, inbox, outbox, watching: None };
+        Self { next_call_id: 0, commands, arrivals, is_open: false, task: bot.host.spawn(keeper.run(headers)).abort_handle() }
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        self.is_open
+    }
+
+    /// A command that finds the queue full is lost, as a frame on a dead socket would be.
+    pub(super) fn command(&mut self, command: Command) {
+        _ = self.commands.try_send(command);
+    }
+
+    /// Cancelling the call loses nothing.
+    pub(super) async fn next(&mut self) -> Arrival {
+        let arrival = self.arrivals.recv().await.expect("the keeper runs until the socket is dropped");
+        match arrival {
+            Arrival::Opened => self.is_open = true,
+            Arrival::Closed => self.is_open = false,
+            Arrival::Frame(_) => {}
+        }
+        arrival
+    }
+}
+
+impl Drop for Socket {
+    fn drop(&mut self) {
+        self.task.abort();
+    }
+}
+
+struct Keeper {
+    bot: Bot,
+    manners: Manners,
+    inbox: mpsc::Receiver<Command>,
+    outbox: mpsc::Sender<Arrival>,
+    watching: Option<GameId>,
+}
+
+impl Keeper {
+    async fn run(mut self, headers: HeaderMap) {
+        let host = self.bot.host.clone();
+        let mut backoff = super::backoff(&host);
+        for node in 0.. {
+            let connecting = connect_websocket(&host, self.bot.target(node), "/v1/live", headers.clone());
+            let ended = match host.timeout(CONNECT_LIMIT, connecting).await {
+                Ok(Ok(socket)) => {
+                    let opened = host.now();
+                    let ended = self.serve(socket).await;
+                    if host.now() - opened > CONNECT_LIMIT {
+                        backoff.reset();
+                    }
+                    self.went_offline(matches!(ended, Ok(Some(_))));
+                    _ = self.outbox.send(Arrival::Closed).await;
+                    ended
+                }
+                Ok(Err(error)) => Err(error),
+                Err(late) => Err(late.into()),
+            };
+            let away = ended.inspect_err(|error| count_error(&host, error.cause())).ok().flatten();
+            match away {
+                Some(away) => super::rest(&host, away).await,
+                None => host.sleep(backoff.delay()).await,
+            }
+        }
+    }
+
+    fn went_offline(&self, by_choice: bool) {
+        if let Some(game) = self.watching {
+            self.bot.host.record(Fact::Play(game, Play::Offline { by_choice }));
+        }
+    }
+
+    /// Ends with how long to stay away, if the bot hung up.
+    async fn serve(&mut self, mut socket: WebSocket) -> Result<Option<Duration>, WebError> {
+        let (host, tap) = (self.bot.host.clone(), socket.get_ref().tap());
+        while self.inbox.try_recv().is_ok() {}
+        self.watching = None;
+        _ = self.outbox.send(Arrival::Opened).await;
+        let mut pongs = VecDeque::<(Time, u32)>::new();
+        let mut silent_at = host.now() + self.manners.silence;
+        loop {
+            while let Some((_, id)) = pongs.pop_front_if(|(due, _)| *due <= host.now()) {
+                self.send(&mut socket, &tap, ClientFrame::Pong { id }).await?;
+            }
+            tokio::select! {
+                biased;
+                Some(command) = self.inbox.recv() => match command {
+                    Command::Send(frame) => self.send(&mut socket, &tap, frame).await?,
+                    Command::HangUp(away) => return Ok(Some(away)),
+                    Command::ChangeNode => return Ok(None),
+                    Command::Stall(pause) => {
+                        self.went_offline(true);
+                        host.sleep(pause).await;
+                        silent_at = host.now() + self.manners.silence;
+                    }
+                },
+                message = socket.next() => {
+                    silent_at = host.now() + self.manners.silence;
+                    match self.read(&tap, message.ok_or(WebError::Lost)??) {
+                        Some(ServerFrame::Ping { id }) if pongs.len() < QUEUE => {
+                            pongs.push_back((host.now() + self.manners.pong_delay, id));
+                        }
+                        Some(frame) => _ = self.outbox.send(Arrival::Frame(frame)).await,
+                        None => {}
+                    }
+                }
+                () = host.sleep_until(pongs.front().map_or(silent_at, |(due, _)| silent_at.min(*due))) => {
+                    if host.now() >= silent_at {
+                        return Err(simul_kit::TimedOut.into());
+                    }
+                }
+            }
+        }
+    }
+
+    async fn send(&mut self, socket: &mut WebSocket, tap: &Tap, frame: ClientFrame) -> Result<(), WebError> {
+        let text = json(&frame);
+        let (kind, game, play) = match frame {
+            ClientFrame::Pong { .. } => ("rated.pong", self.watching, Play::Ponged),
+            ClientFrame::Watch { game_id, .. } => ("rated.watch", Some(*self.watching.insert(game_id)), Play::Asked),
+            ClientFrame::Move { game_id, body, .. } => {
+                ("rated.move", Some(game_id), Play::Sent { request: body, connected_first: false })
+            }
+            ClientFrame::Action { game_id, body, .. } => ("rated.action", Some(game_id), Play::Acted(body.action)),
+        };
+        self.bot.host.message(Flow::Out, kind, text.len(), text.len());
+        if let Some(game) = game {
+            tap.record_sending(Fact::Play(game, play));
+        }
+        Ok(self.bot.host.timeout(self.manners.silence, socket.send(Message::text(text))).await??)
+    }
+
+    /// Records what a frame says of a game here, where the tap still stands at its bytes.
+    fn read(&self, tap: &Tap, message: Message) -> Option<ServerFrame> {
+        let Message::Text(text) = message else { return None };
+        let frame: ServerFrame = parse(&self.bot.host, text.as_bytes())?;
+        self.bot.host.message(Flow::In, kind(&frame), text.len(), text.len());
+        let record = |game, play| tap.record_received(Fact::Play(game, play));
+        match &frame {
+            ServerFrame::Snapshot { game } => {
+                record(game.game_id, Play::Viewed { view: game.clone(), record: false });
+                record(game.game_id, Play::Synced);
+            }
+            ServerFrame::ClockSync { game_id, .. } => record(*game_id, Play::Synced),
+            ServerFrame::ActionAck { body, .. } => record(body.game_id, Play::Viewed { view: body.clone(), record: false }),
+            ServerFrame::Ping { .. } | ServerFrame::MoveAck { .. } => {}
+            other => {
+                if let Ok(event) = other.clone().into_event() {
+                    record(event.place().0, Play::Heard { event, pushed: true });
+                }
+            }
+        }
+        Some(frame)
+    }
+}
+
+fn kind(frame: &ServerFrame) -> &'static str {
+    match frame {
+        ServerFrame::MoveCommitted(_) => "rated.move_push",
+        ServerFrame::MoveAck { .. } => "rated.move",
+        ServerFrame::ActionAck { .. } => "rated.action",
+        ServerFrame::Snapshot { .. } | ServerFrame::ClockSync { .. } => "rated.watch",
+        ServerFrame::Ping { .. } => "rated.ping",
+        ServerFrame::Chat(_) => "rated.chat",
+        _ => "rated.notice",
+    }
+}

@@ -1,0 +1,78 @@
+//! The endings that time brings: flags, no-shows and abandonment.
+
+use std::time::Duration;
+
+use simul_kit::Judge;
+
+use super::turn::Length;
+use super::{Court, Game, TOLERANCE};
+use crate::checks::ms;
+use crate::protocol::{Ended, Termination};
+
+/// From the last instant at which a move could be in time to the flag's commit: the owner proves its health and writes.
+const PROMPT: Duration = Duration::from_millis(100);
+const ABANDONED_AFTER: Duration = Duration::from_secs(30);
+
+impl Game {
+    pub(super) fn ended(&self, court: &Court<'_>, ended: &Ended, judge: &mut Judge<'_>) {
+        let (case, mover) = (court.case, court.case.mover(self.ply));
+        let flagged = matches!(ended.termination, Termination::Timeout | Termination::TimeoutVsInsufficientMaterial);
+        let mut expected = self.clocks;
+        if flagged {
+            expected[mover] = 0;
+        }
+        case.verify(judge, "increment", ended.clocks == expected, || {
+            format!("the ending took the clocks from {:?} to {:?}", self.clocks, ended.clocks)
+        });
+        let limit = ms(if self.ply < 2 { case.time_control.no_show_ms() } else { self.clocks[mover] });
+        if flagged || ended.termination == Termination::NoShow {
+            self.judge_forfeit(court, limit, judge);
+        }
+        if !judge.sees_everything() {
+            return;
+        }
+        if let (Termination::Abandonment | Termination::AbandonmentVsInsufficientMaterial, Some(by)) = (ended.termination, ended.by) {
+            // A sign of life that crossed the claim on its way does not count.
+            let present_at = self.seats[!by as usize].present_at.filter(|at| *at + TOLERANCE < self.decided_at);
+            let away = present_at.into_iter().chain(self.taken_over).max().map(|at| self.decided_at - at);
+            let tolerance = TOLERANCE + court.outages.drift(ABANDONED_AFTER, self.decided_at - ABANDONED_AFTER, judge.now());
+            case.verify(judge, "true-flag", away.is_none_or(|away| away + tolerance >= ABANDONED_AFTER), || {
+                format!("{by:?} was given the game when the opponent had been away for {away:?}")
+            });
+        }
+        self.judge_promptness(court, limit, flagged, judge);
+    }
+
+    fn judge_forfeit(&self, court: &Court<'_>, limit: Duration, judge: &mut Judge<'_>) {
+        let (case, mover) = (court.case, court.case.mover(self.ply));
+        let (most, due, tolerance) = if judge.sees_everything() {
+            let Length { most, tolerance, .. } = self.length(court, judge);
+            let link = case.bot(mover).and_then(|bot| judge.link(bot));
+            (most, self.credit_due(court, link, most).filter(|_| self.ply >= 2).unwrap_or_default(), tolerance)
+        } else if let Some(earliest) = self.turn.not_before {
+            (judge.now() - earliest, Duration::ZERO, TOLERANCE + limit / 1000)
+        } else {
+            return judge.excused("turn-of-strangers", 1);
+        };
+        case.verify(judge, "true-flag", most + tolerance >= limit + due, || {
+            format!("{mover:?} was out of time after {most:?} outside outages, with {limit:?} and {due:?} of credit due")
+        });
+    }
+
+    /// However the game ended, it must not have outlived the mover's time.
+    fn judge_promptness(&self, court: &Court<'_>, limit: Duration, flagged: bool, judge: &mut Judge<'_>) {
+        let (Some((used, since)), Some(owner), now) = (self.running(court), &self.turn.runner, judge.now()) else { return };
+        let quota = self.seats[court.case.mover(self.ply) as usize].quota;
+        let deadline = since + (limit + court.terms.cap.min(quota)).saturating_sub(used);
+        let is_prompt = now <= deadline + PROMPT + court.outages.drift(now - since, since, now);
+        // The wait for a first move starts again after any outage, with nothing in the log to say so.
+        let from = if self.ply < 2 { since } else { deadline };
+        if !is_prompt && (self.turn.handed_over.is_some() || court.outages.first_stopping(owner, from, now).is_some()) {
+            judge.excused("flag-due-in-an-outage", 1);
+        } else if flagged || !is_prompt {
+            court.case.verify(judge, "prompt-flag", is_prompt, || {
+                format!("no move could be in time after {deadline}, and the game went on for {:?}", now - deadline)
+            });
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Holds the server's account of an outage against the faults that really happened.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use simul_kit::{Judge, Time};
+
+use super::turn::Run;
+use super::{Court, Game, TOLERANCE};
+use crate::checks::outages::{AFTERMATH, RENEWAL};
+
+/// A stopped turn waits this long for its mover.
+const WAITS_FOR_MOVER: Duration = Duration::from_secs(5);
+/// A node answers within this time, so no request that it holds is older.
+const HELD_AT_MOST: Duration = Duration::from_secs(4);
+/// A renewal's way to the store's disk and back, and its wait behind the one before.
+const STORE_TRIP: Duration = Duration::from_millis(15);
+
+impl Game {
+    /// The log says that the turn stands still, having `used` so much.
+    pub(super) fn refunded(&mut self, court: &Court<'_>, used: Duration, judge: &mut Judge<'_>) {
+        if judge.sees_everything() {
+            let bounds = self.may_have_used(court, judge.now());
+            court.case.verify(judge, "outage", bounds.is_some(), || "a turn was refunded with no outage".into());
+            if let Some((least, most)) = bounds {
+                court.case.verify(judge, "outage", (least..=most).contains(&used), || {
+                    format!("a refund leaves the turn with {used:?} used; the faults allow {least:?} to {most:?}")
+                });
+            }
+        }
+        let turn = &mut self.turn;
+        (turn.run, turn.was_refunded) = (Run::Stopped { used, since: self.decided_at }, true);
+        (turn.runner, turn.handed_over) = (self.owner.as_ref().map(|(owner, _)| owner.clone()), None);
+    }
+
+    /// The least and the most that a refund at `now` may leave on the turn. None if nothing calls for a refund.
+    fn may_have_used(&self, court: &Court<'_>, now: Time) -> Option<(Duration, Duration)> {
+        let (turn, outages) = (&self.turn, court.outages);
+        let (Run::Unpublished { since } | Run::Running { since, .. } | Run::Stopped { since, .. }) = turn.run;
+        let owners = turn.runner.iter().chain(self.owner.as_ref().map(|(owner, _)| owner));
+        let struck = owners.filter_map(|owner| outages.first_stopping(owner, since, now)).min();
+        let earliest = struck.map(|start| start - RENEWAL - STORE_TRIP).into_iter().chain(turn.handed_over).min()?;
+        let tolerance = TOLERANCE + outages.drift(now - since, since, now);
+        let Some((used, since)) = self.running(court) else {
+            let used = if let Run::Stopped { used, .. } = turn.run { used } else { Duration::ZERO };
+            return Some((used.saturating_sub(tolerance), used + tolerance));
+        };
+        let owed = turn.runner.as_ref().and_then(|owner| outages.first_owed(owner, since, now, tolerance));
+        let latest = owed.map(|owed| owed.start + owed.last_renewal).into_iter().chain(turn.handed_over).fold(now, Time::min);
+        Some(((used + (earliest - since)).saturating_sub(tolerance), used + (latest - since) + tolerance))
+    }
+
+    /// The owner says that the turn runs again.
+    pub(super) fn resumed(&mut self, court: &Court<'_>, owner: &Arc<str>, used: Duration, judge: &mut Judge<'_>) {
+        let (case, now) = (court.case, judge.now());
+        let Run::Stopped { used: logged, since } = self.turn.run else {
+            return case.verify(judge, "outage", false, || "a turn was resumed with no refund in the log".into());
+        };
+        // The mover may have made contact while the refund was being written.
+        let began = now - used.saturating_sub(logged);
+        let tolerance = TOLERANCE + court.outages.drift(WAITS_FOR_MOVER, since, now);
+        let asked_at = self.seats[case.mover(self.ply) as usize].asked_at;
+        let contacted = asked_at.is_some_and(|at| at + HELD_AT_MOST + AFTERMATH >= since);
+        let waited = began - since;
+        let not_early = began + tolerance >= since && (contacted || waited + tolerance >= WAITS_FOR_MOVER);
+        case.verify(judge, "outage", used >= logged && not_early && waited <= WAITS_FOR_MOVER + tolerance, || {
+            format!("a turn stopped at {logged:?} resumed at {used:?} after {waited:?}; the mover last asked at {asked_at:?}")
+        });
+        (self.turn.run, self.turn.runner) = (Run::Running { used: logged, since: began }, Some(owner.clone()));
+    }
+}

@@ -1,0 +1,237 @@
+//! The games that a check has open, each with its players and the latest events in it.
+
+use std::cell::Cell;
+use std::collections::VecDeque;
+use std::fmt;
+use std::time::Duration;
+
+use cozy_chess::Board;
+use rustc_hash::FxHashMap;
+use simul_kit::{Actor, BotId, Entry, Judge, Time, Violation};
+
+use super::bot_of;
+use crate::claims::Claim;
+use crate::history::{Fact, Lobby, Play};
+use crate::protocol::{Color, Event, GameId, GameView, PlayerId, Ply, TimeControl};
+
+/// A game that is over, or that nobody here follows, is forgotten after this much silence.
+const MEMORY: Duration = Duration::from_secs(60);
+const TRAIL_LENGTH: usize = 16;
+
+/// What a check knows of one game.
+pub(super) trait Model {
+    /// `view` is how the game was first seen, where there are no claims to start from.
+    fn open(case: &Case, view: Option<&GameView>, now: Time) -> Self;
+}
+
+/// What every check knows of a game.
+pub(super) struct Case {
+    pub id: GameId,
+    pub players: [PlayerId; 2],
+    /// None for a player who is not a bot of this run.
+    pub bots: [Option<BotId>; 2],
+    pub time_control: TimeControl,
+    pub start: Board,
+    is_over: bool,
+    touched: Time,
+    trail: VecDeque<Step>,
+    /// One fault breaks many rules afterwards, and only the first says anything.
+    spoiled: Cell<bool>,
+}
+
+impl Case {
+    /// The side to move after `ply` moves.
+    pub(super) fn mover(&self, ply: Ply) -> Color {
+        let white_began = self.start.side_to_move() == cozy_chess::Color::White;
+        if white_began == ply.is_multiple_of(2) { Color::White } else { Color::Black }
+    }
+
+    pub(super) fn bot(&self, side: Color) -> Option<BotId> {
+        self.bots[side as usize]
+    }
+
+    pub(super) fn side_of(&self, bot: BotId) -> Option<Color> {
+        [Color::White, Color::Black].into_iter().find(|side| self.bot(*side) == Some(bot))
+    }
+
+    /// Counts one judgement under `clause`, and reports what is `wrong` unless the clause `holds`.
+    pub(super) fn verify(&self, judge: &mut Judge<'_>, clause: &'static str, holds: bool, wrong: impl FnOnce() -> String) {
+        judge.examined(clause, 1);
+        if !holds && !self.spoiled.replace(true) {
+            let violation = Violation::new(clause, format_args!("game {}", self.id), wrong());
+            judge.violation(violation.bots(self.bots.into_iter().flatten()).events(&self.trail));
+        }
+    }
+
+    fn note(&mut self, entry: &Entry<'_, Fact>, arrived: bool) {
+        let by_spectator = bot_of(entry.actor).is_some_and(|bot| self.side_of(bot).is_none());
+        if let Some((what, number, word)) = describe(entry.event).filter(|_| !by_spectator) {
+            if self.trail.len() == TRAIL_LENGTH {
+                self.trail.pop_front();
+            }
+            let at = entry.transit.filter(|_| arrived).map_or(entry.at, |transit| transit.left);
+            let word = std::array::from_fn(|index| word.as_bytes().get(index).copied().unwrap_or(b' '));
+            self.trail.push_back(Step { at, actor: entry.actor.clone(), what, number, word, arrived });
+        }
+    }
+}
+
+/// One event, small enough to keep for every game and formatted only for a violation.
+struct Step {
+    at: Time,
+    actor: Actor,
+    what: &'static str,
+    number: Option<u32>,
+    word: [u8; 5],
+    arrived: bool,
+}
+
+impl fmt::Display for Step {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { at, actor, what, .. } = self;
+        let number = self.number.map_or(String::new(), |number| number.to_string());
+        let line = format!("{at} {actor}: {what} {number} {}", String::from_utf8_lossy(&self.word));
+        write!(f, "{}{}", line.trim_end(), if self.arrived { " (reached a node)" } else { "" })
+    }
+}
+
+/// Moves are numbered by the ply that they make, from 1.
+fn describe(fact: &Fact) -> Option<(&'static str, Option<u32>, &str)> {
+    Some(match fact {
+        Fact::Claim(Claim::Started { .. }) => ("started the game", None, ""),
+        Fact::Claim(Claim::Committed { event, .. }) => match event {
+            Event::MoveCommitted(moved) => ("committed move", Some(moved.ply), &moved.uci),
+            Event::ClockRefunded(refunded) => ("logged a refund; milliseconds used:", Some(refunded.used_ms), ""),
+            Event::GameOver(ended) => ("committed the ending after move", Some(ended.ply), ""),
+            Event::DrawOffered(note) | Event::DrawDeclined(note) => ("committed draw event", Some(note.seq), ""),
+        },
+        Fact::Claim(Claim::Published { ply, .. }) => ("published up to move", Some(*ply), ""),
+        Fact::Claim(Claim::Loaded { seq, .. }) => ("loaded the game up to event", Some(*seq), ""),
+        Fact::Claim(Claim::HandedOver { .. }) => ("handed the game over", None, ""),
+        Fact::Claim(Claim::Resumed { used_ms, .. }) => ("resumed the turn; milliseconds used:", Some(*used_ms), ""),
+        Fact::Play(_, play) => match play {
+            Play::Chose { ply, uci } => ("chose move", Some(ply + 1), uci),
+            Play::Sent { request, .. } => ("sent move", Some(request.ply + 1), &request.uci),
+            Play::Acked(ack) => ("got the acknowledgement of move", Some(ack.ply), &ack.uci),
+            Play::Refused { request, .. } => ("was refused move", Some(request.ply + 1), &request.uci),
+            Play::Heard { event: Event::MoveCommitted(moved), .. } => ("heard move", Some(moved.ply), &moved.uci),
+            Play::Heard { event, .. } => ("heard event", Some(event.place().1), ""),
+            Play::Viewed { view, .. } => ("saw the game at move", Some(view.ply), ""),
+            Play::Acted(_) => ("sent an action", None, ""),
+            Play::Asked => ("asked for the game", None, ""),
+            Play::Synced => ("caught up on its socket", None, ""),
+            Play::Offline { .. } => ("lost its socket", None, ""),
+            Play::Left(_) => ("left", None, ""),
+            Play::Ponged | Play::Applied { .. } | Play::Rebuilt { .. } => return None,
+        },
+        Fact::Claim(_) | Fact::Lobby(_) => return None,
+    })
+}
+
+fn game_of(fact: &Fact) -> Option<GameId> {
+    match fact {
+        Fact::Play(game, _)
+        | Fact::Claim(
+            Claim::Started { game, .. }
+            | Claim::Decided { game, .. }
+            | Claim::Published { game, .. }
+            | Claim::Loaded { game, .. }
+            | Claim::HandedOver { game }
+            | Claim::Resumed { game, .. },
+        ) => Some(*game),
+        Fact::Claim(Claim::Committed { event, .. }) => Some(event.place().0),
+        Fact::Claim(_) | Fact::Lobby(_) => None,
+    }
+}
+
+fn shows_ending(fact: &Fact) -> bool {
+    match fact {
+        Fact::Claim(Claim::Committed { event, .. }) | Fact::Play(_, Play::Heard { event, .. }) => {
+            matches!(event, Event::GameOver(_))
+        }
+        Fact::Play(_, Play::Viewed { view, .. }) => view.status.is_over(),
+        _ => false,
+    }
+}
+
+pub(super) struct Ledger<M> {
+    games: FxHashMap<GameId, (Case, M)>,
+    bots: FxHashMap<PlayerId, BotId>,
+    sweep_at: Time,
+}
+
+impl<M> Default for Ledger<M> {
+    fn default() -> Self {
+        Self { games: FxHashMap::default(), bots: FxHashMap::default(), sweep_at: Time::ZERO }
+    }
+}
+
+impl<M: Model> Ledger<M> {
+    /// The open game that a new entry is about.
+    pub(super) fn observe(&mut self, entry: &Entry<'_, Fact>, judge: &mut Judge<'_>) -> Option<(&Case, &mut M)> {
+        match (entry.event, bot_of(entry.actor)) {
+            (Fact::Lobby(Lobby::Joined { player, .. }), Some(bot)) => _ = self.bots.insert(*player, bot),
+            (Fact::Claim(Claim::Started { game, white, black, time_control, fen, .. }), _) => {
+                self.open((*game, [*white, *black], *time_control, fen.as_deref()), None, entry.at);
+            }
+            (Fact::Play(game, Play::Viewed { view, .. }), _) if !judge.sees_everything() => {
+                let seats = (*game, [view.white, view.black], view.time_control, view.initial_fen.as_deref());
+                self.open(seats, Some(view), entry.at);
+            }
+            _ => {}
+        }
+        let Some((case, model)) = self.games.get_mut(&game_of(entry.event)?) else {
+            if matches!(entry.event, Fact::Play(_, Play::Heard { .. } | Play::Acked(_) | Play::Viewed { .. })) {
+                judge.excused("game-not-open", 1);
+            }
+            return None;
+        };
+        // A socket goes on watching its last game, which must not keep that game in memory.
+        if !(case.is_over && matches!(entry.event, Fact::Play(_, Play::Ponged))) {
+            case.touched = entry.at;
+        }
+        case.is_over |= shows_ending(entry.event);
+        case.note(entry, false);
+        Some((case, model))
+    }
+
+    /// The open game that a message was about, now that it has reached a node.
+    pub(super) fn arrived(&mut self, entry: &Entry<'_, Fact>) -> Option<(&Case, &mut M)> {
+        let (case, model) = self.games.get_mut(&game_of(entry.event)?)?;
+        case.note(entry, true);
+        Some((case, model))
+    }
+
+    fn open(
+        &mut self,
+        (id, players, time_control, fen): (GameId, [PlayerId; 2], TimeControl, Option<&str>),
+        view: Option<&GameView>,
+        now: Time,
+    ) {
+        if self.games.contains_key(&id) {
+            return;
+        }
+        let Ok(start) = fen.map_or(Ok(Board::default()), str::parse) else { return };
+        let bots = players.map(|player| self.bots.get(&player).copied());
+        let (trail, spoiled) = Default::default();
+        let case = Case { id, players, bots, time_control, start, is_over: false, touched: now, trail, spoiled };
+        let model = M::open(&case, view, now);
+        self.games.insert(id, (case, model));
+    }
+
+    /// Forgets what is long finished, once a second. Says whether this was that tick.
+    pub(super) fn sweep(&mut self, judge: &Judge<'_>) -> bool {
+        let (now, has_claims) = (judge.now(), judge.sees_everything());
+        let due = now >= self.sweep_at;
+        if due {
+            self.sweep_at = now + Duration::from_secs(1);
+            let is_ours = |case: &Case| has_claims || case.bots != [None; 2];
+            self.games.retain(|_, (case, _)| now - case.touched < MEMORY || (is_ours(case) && !case.is_over));
+        }
+        due
+    }
+
+    pub(super) fn games(&mut self) -> impl Iterator<Item = (&Case, &mut M)> {
+        self.games.values_mut().map(|(case, model)| (&*case, model))
+    }
+}

@@ -1,0 +1,39 @@
+//! The five checks of the rated service.
+//!
+//! Each keeps its own model, and shares nothing with the server, its rules or the client but the wire's types. The
+//! numbers that the service promises are therefore stated here a second time, on purpose.
+
+mod clocks;
+#[cfg(test)]
+mod examples;
+mod ledger;
+mod liveness;
+mod matchmaking;
+mod moves;
+mod outages;
+mod ratings;
+
+use std::time::Duration;
+
+use simul_kit::{Actor, BotId, Parts};
+
+use crate::settings::LagPolicy;
+
+pub(crate) fn add_to(parts: &mut Parts, policy: LagPolicy) {
+    parts.check(moves::OneMovePerPly::default());
+    parts.check(clocks::ClockFairness::new(policy));
+    parts.check(matchmaking::Matchmaking::default());
+    parts.check(ratings::Ratings::default());
+    parts.check(liveness::Liveness::default());
+}
+
+fn bot_of(actor: &Actor) -> Option<BotId> {
+    match actor {
+        Actor::Bot(bot) => Some(*bot),
+        Actor::Server(_) => None,
+    }
+}
+
+fn ms(millis: u32) -> Duration {
+    Duration::from_millis(millis.into())
+}

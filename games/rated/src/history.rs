@@ -1,0 +1,83 @@
+//! What goes into a run's history: the servers' claims, and what clients did and saw.
+
+use crate::claims::Claim;
+use crate::protocol::{
+    Action, Code, Event, GameId, GameResult, GameSummary, GameView, MoveAck, MoveRequest, PlayerId, Ply, Seq, Ticket,
+    TimeControl,
+};
+
+/// The one type of event that the rated checks read.
+#[derive(Clone, Debug)]
+pub(crate) enum Fact {
+    /// From a server, and so to be verified.
+    Claim(Claim),
+    /// From a bot, about one game.
+    Play(GameId, Play),
+    /// From a bot, between games.
+    Lobby(Lobby),
+}
+
+/// What a player or a spectator did or saw in a game.
+#[derive(Clone, Debug)]
+pub(crate) enum Play {
+    /// The player decided on the move for `ply`. For a premove this comes before the turn.
+    Chose { ply: Ply, uci: String },
+    /// One attempt at a move. `connected_first` if it had to wait for a new connection.
+    Sent { request: MoveRequest, connected_first: bool },
+    /// The answer to an attempt.
+    Acked(MoveAck),
+    /// The server's refusal of an attempt, for a reason other than its own health.
+    Refused { request: MoveRequest, code: Code },
+    /// One attempt at an action.
+    Acted(Action),
+    /// A request to watch or read the game.
+    Asked,
+    /// The answer to a ping, on a socket that watches the game.
+    Ponged,
+    /// An event arrived, on the socket if `pushed`.
+    Heard { event: Event, pushed: bool },
+    /// The whole state arrived. A `record` was asked for after the client knew of the ending.
+    Viewed { view: Box<GameView>, record: bool },
+    /// The socket has caught up, and from now on brings each event as it happens.
+    Synced,
+    /// The socket is gone. `by_choice` if the bot hung up or stopped reading.
+    Offline { by_choice: bool },
+    /// The client put a move on its board, which makes `ply` moves.
+    Applied { ply: Ply, uci: String },
+    /// The client replaced its board with that of a view.
+    Rebuilt { ply: Ply },
+    /// The client stopped following the game, with this on its screen if it ever had a board.
+    Left(Option<Screen>),
+}
+
+/// A game as a client shows it.
+#[derive(Clone, Debug)]
+pub(crate) struct Screen {
+    pub seq: Seq,
+    pub ply: Ply,
+    pub fen: String,
+    /// Once it has ended.
+    pub result: Option<GameResult>,
+}
+
+/// What a bot did or saw outside a game.
+#[derive(Clone, Debug)]
+pub(crate) enum Lobby {
+    /// The bot is this player from now on.
+    Joined { player: PlayerId, rating: f64 },
+    /// It began to ask for a place in this pool.
+    Seeking { time_control: TimeControl, rated: bool },
+    /// The server told it of its ticket.
+    Ticket(Ticket),
+    /// It no longer waits for a pairing.
+    DoneSeeking,
+    /// The newest of its ended games.
+    History(Vec<GameSummary>),
+    /// As the operator, it is about to confirm a review of this game.
+    Confirming(GameId),
+}
+
+impl Lobby {
+    /// The most games in a [`Lobby::History`].
+    pub(crate) const HISTORY_PAGE: usize = 5;
+}
