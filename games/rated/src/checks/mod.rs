@@ -5,7 +5,7 @@
 
 mod clocks;
 #[cfg(test)]
-mod examples;
+pub(crate) mod examples;
 mod ledger;
 mod liveness;
 mod matchmaking;

@@ -1,0 +1,152 @@
+use simul_kit::{FaultKind, Trial};
+
+use super::*;
+use crate::checks::examples::*;
+use crate::claims::Origin;
+use crate::protocol::{Moved, Refunded, Termination};
+
+type History = Trial<ClockFairness>;
+
+fn transit(entered: u64, left: u64) -> Transit {
+    Transit::new(Time::from_millis(entered), Time::from_millis(left), "rated-1")
+}
+
+fn white() -> Actor {
+    Actor::Bot(BotId(0))
+}
+
+/// White's first timed turn starts at 1 s, and White learns of it at 1.1 s.
+fn white_to_move(policy: LagPolicy) -> History {
+    let mut trial = simulated(ClockFairness::new(policy));
+    trial.store(started(GAME, Origin::Challenge)).node("rated-1", Claim::Loaded { game: GAME, seq: 0, epoch: 1 });
+    trial.play(0, Play::Synced).send(white(), Fact::Play(GAME, Play::Ponged), transit(0, 100));
+    trial.commit(Event::MoveCommitted(moved(1))).at(1000).commit(Event::MoveCommitted(moved(2)));
+    trial.node("rated-1", Claim::Published { game: GAME, seq: 2, ply: 2 }).at(1100);
+    trial.record(white(), Fact::Play(GAME, heard(moved(2))), Some(transit(1000, 1100)));
+    trial
+}
+
+/// White moves at `at`, and the move takes `way` to reach the node.
+fn moves(trial: &mut History, at: u64, way: u64) -> &mut History {
+    let mut journey = transit(at, at + way);
+    journey.disturbed = way > 100;
+    trial.at(at).play(0, chose(3)).send(white(), Fact::Play(GAME, sent(3)), journey)
+}
+
+fn charged(charged_ms: u32, credit_ms: u32) -> Event {
+    let clocks = Clocks { white_ms: 62_000 - charged_ms, black_ms: 60_000 };
+    Event::MoveCommitted(Moved { charged_ms, credit_ms, clocks, ..moved(3) })
+}
+
+/// A think of 2 s makes a turn of 2.2 s.
+fn verdict(policy: LagPolicy, event: Event) -> Option<String> {
+    broken(moves(&mut white_to_move(policy), 3100, 100).commit(event))
+}
+
+fn flag() -> Event {
+    white_loses(3, 2, Termination::Timeout, Clocks { white_ms: 0, black_ms: 60_000 })
+}
+
+#[test]
+fn a_fair_turn_passes_and_counts_under_each_clause() {
+    let result = moves(&mut white_to_move(LagPolicy::Refilling), 3100, 100).commit(charged(2000, 200)).finish();
+    assert_eq!(result.violations, 0);
+    for clause in ["enough-credit", "bounded-credit", "lag-cost", "increment", "no-late-move"] {
+        assert!(result.clauses[clause] > 0, "{clause}");
+    }
+}
+
+#[test]
+fn too_little_credit_and_too_much_both_fail() {
+    let verdict = |event| verdict(LagPolicy::Refilling, event);
+    assert_eq!(verdict(charged(2011, 189)).as_deref(), Some("enough-credit"));
+    assert_eq!(verdict(charged(1799, 401)).as_deref(), Some("bounded-credit"));
+    assert_eq!(verdict(charged(1500, 200)).as_deref(), Some("bounded-credit"), "a credit that is not stated");
+}
+
+#[test]
+fn the_increment_is_exact() {
+    let Event::MoveCommitted(mut moved) = charged(2000, 200) else { unreachable!() };
+    moved.clocks.white_ms -= 1;
+    assert_eq!(verdict(LagPolicy::Refilling, Event::MoveCommitted(moved)).as_deref(), Some("increment"));
+}
+
+#[test]
+fn half_the_round_trip_is_enough_credit_and_still_breaks_the_promise() {
+    assert_eq!(verdict(LagPolicy::HalfRtt, charged(2100, 100)), None);
+    assert_eq!(verdict(LagPolicy::HalfRtt, charged(2104, 100)).as_deref(), Some("lag-cost"));
+}
+
+#[test]
+fn a_move_stalled_on_the_uplink_is_charged_less_only_the_credit() {
+    let stalled = |event| moves(&mut white_to_move(LagPolicy::Refilling), 1100, 3000).commit(event).finish();
+    let fair = stalled(charged(2900, 200));
+    assert_eq!((fair.violations, fair.clauses["enough-credit"], fair.excused["link-disturbed"]), (0, 1, 1));
+    assert_eq!(stalled(charged(0, 200)).evidence[0].clause, "bounded-credit");
+}
+
+#[test]
+fn a_flag_falls_neither_early_nor_late_nor_on_a_move_in_time() {
+    let falls_at = |at| broken(white_to_move(LagPolicy::Refilling).at(at).commit(flag()));
+    assert_eq!(falls_at(61_410), None);
+    assert_eq!(falls_at(61_100).as_deref(), Some("true-flag"));
+    assert_eq!(falls_at(62_000).as_deref(), Some("prompt-flag"));
+    let mut trial = white_to_move(LagPolicy::Refilling);
+    assert_eq!(broken(moves(&mut trial, 61_000, 100).at(61_410).commit(flag())).as_deref(), Some("true-flag"));
+    let mut trial = white_to_move(LagPolicy::Refilling);
+    assert_eq!(broken(moves(&mut trial, 61_200, 100).commit(charged(60_100, 200))).as_deref(), Some("no-late-move"));
+}
+
+/// Logs a refund at 15 s that leaves `used_ms` on the turn. The owner was down from 5 s to 6 s if it `crashed`.
+fn refunded(crashed: bool, used_ms: u32) -> History {
+    let (mut trial, crash) = (white_to_move(LagPolicy::Refilling), Fault::new(FaultKind::Crash, Some("rated-1")));
+    if crashed {
+        trial.at(5000).start_fault(&crash).at(6000).end_fault(&crash);
+    }
+    trial.at(15_000).node("rated-2", Claim::Loaded { game: GAME, seq: 2, epoch: 2 });
+    trial.node("rated-2", Claim::Decided { game: GAME, seq: 3, rtt_ms: None });
+    trial.commit(Event::ClockRefunded(Refunded { game_id: GAME, seq: 3, ply: 2, used_ms }));
+    trial
+}
+
+#[test]
+fn a_refund_needs_an_outage_and_reaches_from_a_second_before_it() {
+    assert_eq!(broken(&mut refunded(true, 3500)), None);
+    for mut wrong in [refunded(false, 3500), refunded(true, 2900), refunded(true, 4100)] {
+        assert_eq!(broken(&mut wrong).as_deref(), Some("outage"));
+    }
+}
+
+#[test]
+fn a_refunded_turn_waits_five_seconds_for_its_mover_and_is_then_charged_again() {
+    let resumed = |at, event| {
+        let mut trial = refunded(true, 3500);
+        trial.at(at).node("rated-2", Claim::Resumed { game: GAME, ply: 2, used_ms: 3500 });
+        broken(moves(&mut trial, 24_900, 100).commit(event))
+    };
+    assert_eq!(resumed(20_000, charged(8500, 0)), None);
+    assert_eq!(resumed(20_000, charged(8600, 0)).as_deref(), Some("outage"));
+    assert_eq!(resumed(16_000, charged(12_500, 0)).as_deref(), Some("outage"));
+    assert_eq!(resumed(22_000, charged(6500, 0)).as_deref(), Some("outage"));
+}
+
+#[test]
+fn an_outage_that_is_never_refunded_fails_and_a_fault_elsewhere_excuses_nothing() {
+    for (target, clause) in [("store", "outage"), ("rated-3", "enough-credit")] {
+        let (mut trial, pause) = (white_to_move(LagPolicy::Refilling), Fault::new(FaultKind::Pause, Some(target)));
+        trial.at(2000).start_fault(&pause).at(8000).end_fault(&pause);
+        let charge = if target == "store" { charged(10_800, 200) } else { charged(11_000, 0) };
+        assert_eq!(broken(moves(&mut trial, 11_900, 100).commit(charge)).as_deref(), Some(clause));
+    }
+}
+
+#[test]
+fn on_real_sockets_a_charge_beyond_the_whole_turn_fails() {
+    let verdict = |event| {
+        let mut trial = joined(Trial::real(ClockFairness::new(LagPolicy::Refilling)));
+        trial.play(0, Play::Viewed { view: view(1), record: false }).play(1, chose(2)).at(100).play(0, heard(moved(2)));
+        broken(trial.at(2100).play(0, chose(3)).at(2200).play(1, Play::Heard { event, pushed: true }))
+    };
+    assert_eq!(verdict(charged(2000, 100)), None);
+    assert_eq!(verdict(charged(2300, 100)).as_deref(), Some("bounded-credit"));
+}

@@ -1,0 +1,108 @@
+//! The rated service as the harness sees it.
+
+use std::sync::Arc;
+
+use serde::Deserialize;
+use simul_kit::{Bug, Described, Game, Mistake, Parts, Population, Setup};
+
+use crate::bots::{self, Habits, Role};
+use crate::playbook::Playbook;
+use crate::settings::Settings;
+use crate::{checks, server};
+
+/// Matchmade chess with clocks: its servers, its bots and its five checks.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Rated;
+
+#[derive(Clone, Copy)]
+enum Script {
+    Player(Role),
+    Spectator { slow: bool },
+    Operator,
+}
+
+const SCRIPTS: [(&str, Script, &str); 9] = [
+    ("rated.player", Script::Player(Role::Ordinary), "Queues, plays, retries, premoves, drops out and comes back"),
+    ("rated.lag_cheat", Script::Player(Role::LagCheat), "A player who delays pongs to win lag credit"),
+    ("rated.rage_quitter", Script::Player(Role::RageQuitter), "A player who walks out of each game"),
+    ("rated.no_show", Script::Player(Role::NoShow), "A player who queues and never makes a first move"),
+    ("rated.canceller", Script::Player(Role::Canceller), "A player who cancels each ticket just as the matcher looks"),
+    ("rated.engine", Script::Player(Role::Engine), "A player whose move times are too even for a human"),
+    ("rated.spectator", Script::Spectator { slow: false }, "Watches games from the lobby"),
+    ("rated.slow_spectator", Script::Spectator { slow: true }, "A spectator who keeps leaving the socket unread"),
+    ("rated.operator", Script::Operator, "Confirms or dismisses fair-play reviews"),
+];
+
+/// For each bug of the server, a scenario and a seed that find it.
+const FOUND_BY: [(&str, &str, u64); 0] = [];
+
+/// The keys of a script that has none.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct NoKeys {}
+
+impl Game for Rated {
+    fn name(&self) -> &'static str {
+        "rated"
+    }
+
+    fn scripts(&self) -> Vec<Described> {
+        SCRIPTS.iter().map(|&(name, _, about)| Described { name, about }).collect()
+    }
+
+    fn inputs(&self) -> Vec<Described> {
+        vec![Described { name: "pgn", about: "Games for the chess players to replay, with their clocks" }]
+    }
+
+    fn probes(&self) -> Vec<&'static str> {
+        server::PROBES.to_vec()
+    }
+
+    fn bugs(&self) -> Vec<Bug> {
+        let of_server = server::BUGS.iter().map(|&(name, check, about)| {
+            let found = FOUND_BY.iter().find(|(bug, ..)| *bug == name);
+            let (scenario, seed) = found.map_or(("rated-failover", 0), |&(_, scenario, seed)| (scenario, seed));
+            Bug { name, about, scenario, seed, check }
+        });
+        of_server.chain(bots::BUGS).collect()
+    }
+
+    fn assemble(&self, setup: &Setup<'_>) -> Result<Parts, Mistake> {
+        let settings: Settings = setup.settings.parse()?;
+        let mut parts = Parts::default();
+        let mut playbook = Playbook::default();
+        if let Some(input) = setup.input("pgn") {
+            let named = |text| format!("{}: {text}", input.path.display());
+            let (read, summary) = Playbook::from_pgn(&input.bytes).map_err(|cause| Mistake::new(named(cause)))?;
+            parts.note(named(summary));
+            playbook = read;
+        }
+        let playbook = Arc::new(playbook);
+        for population in &setup.populations {
+            add_script(&mut parts, population, &settings, playbook.clone())?;
+        }
+        server::processes(&settings).into_iter().for_each(|process| parts.server(process));
+        checks::add_to(&mut parts, settings.lag_policy);
+        Ok(parts)
+    }
+}
+
+fn add_script(parts: &mut Parts, population: &Population, settings: &Settings, playbook: Arc<Playbook>) -> Result<(), Mistake> {
+    let (_, script, _) = SCRIPTS.iter().find(|(name, ..)| *name == population.script).expect("the harness knows the scripts");
+    match *script {
+        Script::Player(role) => {
+            let habits = Habits::read(&population.settings)?;
+            parts.script(move |bot| bots::play(bot, role, habits, playbook.clone()));
+        }
+        Script::Spectator { slow } => {
+            population.settings.parse::<NoKeys>()?;
+            parts.script(move |bot| bots::spectate(bot, slow));
+        }
+        Script::Operator => {
+            population.settings.parse::<NoKeys>()?;
+            let token = settings.operator_token.clone();
+            parts.script(move |bot| bots::operate(bot, token.clone()));
+        }
+    }
+    Ok(())
+}
