@@ -33,9 +33,6 @@ const SCRIPTS: [(&str, Script, &str); 9] = [
     ("rated.operator", Script::Operator, "Confirms or dismisses fair-play reviews"),
 ];
 
-/// For each bug of the server, a scenario and a seed that find it.
-const FOUND_BY: [(&str, &str, u64); 0] = [];
-
 /// The keys of a script that has none.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -59,12 +56,7 @@ impl Game for Rated {
     }
 
     fn bugs(&self) -> Vec<Bug> {
-        let of_server = server::BUGS.iter().map(|&(name, check, about)| {
-            let found = FOUND_BY.iter().find(|(bug, ..)| *bug == name);
-            let (scenario, seed) = found.map_or(("rated-failover", 0), |&(_, scenario, seed)| (scenario, seed));
-            Bug { name, about, scenario, seed, check }
-        });
-        of_server.chain(bots::BUGS).collect()
+        [server::BUGS, &bots::BUGS].concat()
     }
 
     fn assemble(&self, setup: &Setup<'_>) -> Result<Parts, Mistake> {
@@ -87,8 +79,14 @@ impl Game for Rated {
     }
 }
 
-fn add_script(parts: &mut Parts, population: &Population, settings: &Settings, playbook: Arc<Playbook>) -> Result<(), Mistake> {
-    let (_, script, _) = SCRIPTS.iter().find(|(name, ..)| *name == population.script).expect("the harness knows the scripts");
+fn add_script(
+    parts: &mut Parts,
+    population: &Population,
+    settings: &Settings,
+    playbook: Arc<Playbook>,
+) -> Result<(), Mistake> {
+    let (_, script, _) =
+        SCRIPTS.iter().find(|(name, ..)| *name == population.script).expect("the harness knows the scripts");
     match *script {
         Script::Player(role) => {
             let habits = Habits::read(&population.settings)?;

@@ -1,8 +1,18 @@
 //! Matchmade chess with clocks: a clustered server, its bots, and the checks that judge them.
 
-#[expect(missing_docs, reason = "each variant describes its fields")]
-pub mod claims;
-pub mod protocol;
+mod bots;
+mod checks;
+mod claims;
+mod client;
+mod game;
+mod history;
+mod pgn;
+mod playbook;
+mod protocol;
 mod rules;
-pub mod server;
-pub mod settings;
+mod server;
+mod settings;
+
+pub use game::Rated;
+pub use server::{Config, Service, StartError, StoreAt};
+pub use settings::LagPolicy;

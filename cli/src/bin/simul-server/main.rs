@@ -1,5 +1,6 @@
 //! The servers under test, for real: both games on one port.
 
+mod rated;
 mod world;
 
 use std::error::Error;
@@ -30,6 +31,11 @@ struct Flags {
     /// Lift the limits on rates and connections, for a load test
     #[arg(long)]
     no_limits: bool,
+    /// With --store, be the one node of the cluster that serves the world
+    #[arg(long = "world")]
+    serve_world: bool,
+    #[command(flatten)]
+    rated: rated::Flags,
     #[command(flatten)]
     world: world::Flags,
 }
@@ -52,9 +58,16 @@ async fn serve(flags: Flags) -> Result<ExitCode, Failure> {
     let listener = host.listen(&flags.listen).await.map_err(|error| format!("--listen {}: {error}", flags.listen))?;
     let address: SocketAddr = listener.local_address()?;
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
-    let world = simul_world::Service::start(&host, world_config).await;
-    let world = world.map_err(|error| format!("cannot start the world in {}: {error}", flags.data.display()))?;
-    let router = Router::new().route("/healthz", get(async || "ok\n")).merge(world.router());
+    let mut router = Router::new().route("/healthz", get(async || "ok\n"));
+    let mut world = None;
+    if flags.serve_world || flags.rated.store.is_none() {
+        let started = simul_world::Service::start(&host, world_config).await;
+        let started =
+            started.map_err(|error| format!("cannot start the world in {}: {error}", flags.data.display()))?;
+        router = router.merge(world.insert(started).router());
+    }
+    let rated = simul_rated::Service::start(&host, flags.rated.config(address, &flags.data, flags.no_limits)).await?;
+    let router = router.merge(rated.router());
     _ = writeln!(std::io::stdout(), "listening on {address}");
     let second_signal = async {
         for _ in 0..2 {
@@ -64,9 +77,14 @@ async fn serve(flags: Flags) -> Result<ExitCode, Failure> {
             }
         }
     };
+    let world = async {
+        let Some(world) = world else { return Ok(()) };
+        // When the world fails, the rated service still hands its games over.
+        world.run().await.inspect_err(|_| host.stop())
+    };
     let ended = tokio::select! {
         never = simul_web::serve(&host, listener, router) => never,
-        ended = world.run() => ended,
+        (ended, ()) = async { tokio::join!(world, rated.finished()) } => ended,
         () = second_signal => Err(std::io::Error::other("stopped by a second signal")),
     };
     Ok(ended.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))

@@ -120,7 +120,8 @@ impl Api {
         let answer = self.exchange(&mut http, route).await;
         let mut line = self.line.lock();
         if line.node == node {
-            *line = if answer.is_some() { Line { node, idle: Some(http) } } else { Line { node: node + 1, idle: None } };
+            *line =
+                if answer.is_some() { Line { node, idle: Some(http) } } else { Line { node: node + 1, idle: None } };
         }
         answer
     }

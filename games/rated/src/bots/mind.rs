@@ -24,7 +24,10 @@ const HOPEFUL_PREMOVES: f64 = 0.1;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Intent {
-    Move { chosen: Move, claim_draw: bool },
+    Move {
+        chosen: Move,
+        claim_draw: bool,
+    },
     Act(Action),
     /// Leave without a word.
     Quit,
@@ -102,7 +105,8 @@ impl Mind {
             _ if first == Some(Action::Abort) => PATIENCE,
             _ => self.think(position, left),
         };
-        let earns_draw = self.script.ending == Ending::Repetition && position.ply as usize + 1 == self.script.moves.len();
+        let earns_draw =
+            self.script.ending == Ending::Repetition && position.ply as usize + 1 == self.script.moves.len();
         let play = Intent::Move { chosen, claim_draw: earns_draw && self.random.random() };
         first.map(|action| (glance.min(think), Intent::Act(action))).into_iter().chain([(think, play)]).collect()
     }

@@ -88,7 +88,10 @@ impl Player {
             } else {
                 // A challenge or a rematch may have become a game after the player stopped waiting for it.
                 let profile = self.api.insist(Route::get("rated.lobby", format!("/v1/players/{}", self.id))).await;
-                next = profile.ok().and_then(|profile: Profile| profile.game_id).filter(|game| Some(*game) != self.last_game);
+                next = profile
+                    .ok()
+                    .and_then(|profile: Profile| profile.game_id)
+                    .filter(|game| Some(*game) != self.last_game);
                 if next.is_none() {
                     return Ok(());
                 }
@@ -100,7 +103,8 @@ impl Player {
     async fn see_through(&mut self, game: GameId) -> Option<GameId> {
         self.last_game = Some(game);
         if self.role == Role::NoShow {
-            rest(&self.host, Duration::from_millis(self.habits.time_control.no_show_ms().into()) + READ_AGAIN * 2).await;
+            rest(&self.host, Duration::from_millis(self.habits.time_control.no_show_ms().into()) + READ_AGAIN * 2)
+                .await;
         }
         while !self.sit(game).await {
             self.sulk().await;
@@ -146,7 +150,8 @@ impl Player {
     async fn look_back(&mut self, view: &GameView, has_time: bool) {
         let game = view.game_id;
         loop {
-            let route = Route::get("rated.history", format!("/v1/players/{}/games?limit={}", self.id, Lobby::HISTORY_PAGE));
+            let route =
+                Route::get("rated.history", format!("/v1/players/{}/games?limit={}", self.id, Lobby::HISTORY_PAGE));
             let Ok(GamePage { games, .. }) = self.api.insist(route).await else { return };
             let shown = games.iter().any(|summary| summary.game_id == game && summary.white_rating.is_some());
             self.host.record(Fact::Lobby(Lobby::History(games)));

@@ -75,7 +75,8 @@ impl Player {
     }
 
     async fn ticket_call(&self, method: Method, id: TicketId) -> Result<Ticket, Box<Refusal>> {
-        let ticket = self.api.insist(Route::new(method, "rated.ticket", format!("/v1/matchmaking/tickets/{id}"))).await?;
+        let ticket =
+            self.api.insist(Route::new(method, "rated.ticket", format!("/v1/matchmaking/tickets/{id}"))).await?;
         self.host.record(Fact::Lobby(Lobby::Ticket(ticket)));
         Ok(ticket)
     }

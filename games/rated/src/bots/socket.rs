@@ -57,7 +57,13 @@ impl Socket {
         let (commands, inbox) = mpsc::channel(QUEUE);
         let (outbox, arrivals) = mpsc::channel(QUEUE);
         let keeper = Keeper { bot: bot.clone(), manners, inbox, outbox, watching: None };
-        Self { next_call_id: 0, commands, arrivals, is_open: false, task: bot.host.spawn(keeper.run(headers)).abort_handle() }
+        Self {
+            next_call_id: 0,
+            commands,
+            arrivals,
+            is_open: false,
+            task: bot.host.spawn(keeper.run(headers)).abort_handle(),
+        }
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -201,7 +207,9 @@ impl Keeper {
                 record(game.game_id, Play::Synced);
             }
             ServerFrame::ClockSync { game_id, .. } => record(*game_id, Play::Synced),
-            ServerFrame::ActionAck { body, .. } => record(body.game_id, Play::Viewed { view: body.clone(), record: false }),
+            ServerFrame::ActionAck { body, .. } => {
+                record(body.game_id, Play::Viewed { view: body.clone(), record: false })
+            }
             ServerFrame::Ping { .. } | ServerFrame::MoveAck { .. } => {}
             other => {
                 if let Ok(event) = other.clone().into_event() {

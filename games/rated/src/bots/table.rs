@@ -71,7 +71,12 @@ impl<'a> Table<'a> {
     ) -> Self {
         Self {
             game,
-            client: Client::new(player.map(|(player, _)| player), socket.next_call_id, planted::in_client(host), host.now()),
+            client: Client::new(
+                player.map(|(player, _)| player),
+                socket.next_call_id,
+                planted::in_client(host),
+                host.now(),
+            ),
             claimable_at: None,
             host: host.clone(),
             api,
@@ -157,7 +162,9 @@ impl<'a> Table<'a> {
                     }
                     self.send(id, call, attempt);
                 }
-                Output::Watch { after } => self.socket.command(Command::Send(ClientFrame::Watch { game_id: self.game, after })),
+                Output::Watch { after } => {
+                    self.socket.command(Command::Send(ClientFrame::Watch { game_id: self.game, after }))
+                }
                 Output::CatchUp { after } => self.catch_up(after),
                 Output::Applied { ply, uci } => self.record(Play::Applied { ply, uci }),
                 Output::Rebuilt { ply } => self.record(Play::Rebuilt { ply }),
@@ -178,7 +185,7 @@ impl<'a> Table<'a> {
             }
         }
         let prefers_socket = match self.transport {
-            Transport::Socket => attempt % 2 == 0,
+            Transport::Socket => attempt.is_multiple_of(2),
             Transport::Http => false,
             Transport::Both => self.random.random(),
         };
@@ -216,7 +223,8 @@ impl<'a> Table<'a> {
 
     fn catch_up(&mut self, after: Option<Seq>) {
         let game = self.game;
-        let read = |tail: String| Route::get("rated.catch_up", format!("/v1/games/{game}{tail}")).recorded(game, Play::Asked);
+        let read =
+            |tail: String| Route::get("rated.catch_up", format!("/v1/games/{game}{tail}")).recorded(game, Play::Asked);
         let Some(after) = after else {
             return self.call(read(String::new()), None, |view, tap| Reply::View(viewed(view, tap)));
         };
@@ -273,7 +281,9 @@ impl<'a> Table<'a> {
                 self.record(Play::Acked(body.clone()));
                 self.handle_reply(Reply::Acked(id, body));
             }
-            ServerFrame::ActionAck { id, body } if body.game_id == self.game => self.handle_reply(Reply::Acted(id, body)),
+            ServerFrame::ActionAck { id, body } if body.game_id == self.game => {
+                self.handle_reply(Reply::Acted(id, body))
+            }
             ServerFrame::Refused { id, body } if id.is_none_or(|id| self.is_mine(id)) => {
                 if is_final(&self.host, &body) {
                     self.handle_reply(Reply::Refused(id, Box::new(body)));

@@ -55,7 +55,13 @@ impl Case {
     }
 
     /// Counts one judgement under `clause`, and reports what is `wrong` unless the clause `holds`.
-    pub(super) fn verify(&self, judge: &mut Judge<'_>, clause: &'static str, holds: bool, wrong: impl FnOnce() -> String) {
+    pub(super) fn verify(
+        &self,
+        judge: &mut Judge<'_>,
+        clause: &'static str,
+        holds: bool,
+        wrong: impl FnOnce() -> String,
+    ) {
         judge.examined(clause, 1);
         if !holds && !self.spoiled.replace(true) {
             let violation = Violation::new(clause, format_args!("game {}", self.id), wrong());

@@ -106,7 +106,11 @@ impl Check for Liveness {
 
 impl Liveness {
     /// Reports each wait that `is_overdue`, given who waits, since when, and its limit.
-    fn judge_waits(&mut self, judge: &mut Judge<'_>, is_overdue: impl Fn(&Judge<'_>, Option<BotId>, Time, Duration) -> bool) {
+    fn judge_waits(
+        &mut self,
+        judge: &mut Judge<'_>,
+        is_overdue: impl Fn(&Judge<'_>, Option<BotId>, Time, Duration) -> bool,
+    ) {
         let has_claims = judge.sees_everything();
         for (case, game) in self.ledger.games().filter(|(case, _)| has_claims || case.bots != [None; 2]) {
             let ((since, allowed), ply) = (game.turn, game.ply);
@@ -119,7 +123,9 @@ impl Liveness {
             for (&bot, viewer) in &mut game.viewers {
                 let overdue = |judge: &Judge<'_>, since| is_overdue(judge, Some(bot), since, PROMPTLY);
                 if let Some((ply, since)) = viewer.unanswered.take_if(|(_, since)| overdue(judge, *since)) {
-                    case.verify(judge, "moves-answered", false, || format!("{bot} sent move {} at {since} in vain", ply + 1));
+                    case.verify(judge, "moves-answered", false, || {
+                        format!("{bot} sent move {} at {since} in vain", ply + 1)
+                    });
                 }
                 if let Some(since) = viewer.behind_since.take_if(|since| !viewer.is_away && overdue(judge, *since)) {
                     case.verify(judge, "clients-agree", false, || {
@@ -132,7 +138,8 @@ impl Liveness {
             let overdue = is_overdue(judge, Some(bot), since, TICKET_LIMIT);
             if overdue {
                 judge.examined("tickets-resolve", 1);
-                let violation = Violation::new("tickets-resolve", bot, "its ticket is neither matched, cancelled nor expired");
+                let violation =
+                    Violation::new("tickets-resolve", bot, "its ticket is neither matched, cancelled nor expired");
                 judge.violation(violation.bots([bot]).events([format!("{since} {bot}: asked for a game")]));
             }
             !overdue
@@ -193,7 +200,9 @@ impl Game {
                 viewer.chosen.push((*ply, uci.clone()));
             }
             Play::Sent { request, .. } => {
-                if let Some(first) = viewer.chosen.iter().position(|(ply, uci)| *ply == request.ply && *uci == request.uci) {
+                if let Some(first) =
+                    viewer.chosen.iter().position(|(ply, uci)| *ply == request.ply && *uci == request.uci)
+                {
                     viewer.chosen.remove(first);
                     viewer.unanswered.get_or_insert((request.ply, now));
                 }
@@ -236,7 +245,10 @@ mod tests {
     #[test]
     fn a_client_must_catch_up_soon_unless_a_fault_is_in_the_way() {
         assert_eq!(broken(opened().at(2000).play(1, applied()).commit(resigned(2, 1))), None);
-        assert_eq!(broken(opened().at(10_000).play(1, applied()).commit(resigned(2, 1))).as_deref(), Some("clients-agree"));
+        assert_eq!(
+            broken(opened().at(10_000).play(1, applied()).commit(resigned(2, 1))).as_deref(),
+            Some("clients-agree")
+        );
         let (mut trial, crash) = (opened(), Fault::new(FaultKind::Crash, Some("rated-1")));
         trial.start_fault(&crash).at(60_000).end_fault(&crash).at(70_000).play(1, applied()).commit(resigned(2, 1));
         assert_eq!(broken(&mut trial), None);

@@ -77,7 +77,9 @@ impl Check for Matchmaking {
                 self.player(player).sought = Some((*time_control, *rated));
             }
             (Fact::Lobby(Lobby::Ticket(ticket)), Some(player)) => self.told(player, *ticket, judge),
-            (Fact::Play(game, Play::Acted(Action::Rematch)), Some(player)) => self.player(player).wants_rematch_of = Some(*game),
+            (Fact::Play(game, Play::Acted(Action::Rematch)), Some(player)) => {
+                self.player(player).wants_rematch_of = Some(*game)
+            }
             (Fact::Play(_, Play::Viewed { view, record: true }), Some(player)) => self.viewed(player, view, judge),
             _ => {}
         }
@@ -103,7 +105,14 @@ impl Matchmaking {
         self.players.entry(player).or_default()
     }
 
-    fn verify(&self, judge: &mut Judge<'_>, clause: &'static str, about: &[PlayerId], holds: bool, wrong: impl FnOnce() -> String) {
+    fn verify(
+        &self,
+        judge: &mut Judge<'_>,
+        clause: &'static str,
+        about: &[PlayerId],
+        holds: bool,
+        wrong: impl FnOnce() -> String,
+    ) {
         judge.examined(clause, 1);
         if holds {
             return;
@@ -127,16 +136,22 @@ impl Matchmaking {
                     format!("ticket {ticket_id} was taken from a player who is searching or playing")
                 });
                 let ticket = Ticket { ticket_id, status: TicketStatus::Searching, game_id: None };
-                self.player(player).queued = Some(Queued { ticket, pool: (time_control, rated), rating, since: judge.now() });
+                self.player(player).queued =
+                    Some(Queued { ticket, pool: (time_control, rated), rating, since: judge.now() });
                 self.searching.insert(ticket_id, player);
             }
-            Claim::TicketClosed { ticket, status } => _ = self.resolve(Ticket { ticket_id: ticket, status, game_id: None }, &[], judge),
+            Claim::TicketClosed { ticket, status } => {
+                _ = self.resolve(Ticket { ticket_id: ticket, status, game_id: None }, &[], judge)
+            }
             Claim::Started { game, white, black, time_control, rated, origin, .. } => {
                 self.started(game, [white, black], (time_control, rated), origin, judge);
             }
             Claim::Committed { event: Event::GameOver(ref ended), .. } => {
                 for player in self.live.remove(&ended.game_id).into_iter().flatten() {
-                    self.player(player).game.iter_mut().for_each(|(game, _, is_live)| *is_live &= *game != ended.game_id);
+                    self.player(player)
+                        .game
+                        .iter_mut()
+                        .for_each(|(game, _, is_live)| *is_live &= *game != ended.game_id);
                 }
             }
             _ => {}
@@ -146,7 +161,9 @@ impl Matchmaking {
     /// Takes a ticket out of the queue, which can be done once.
     fn resolve(&mut self, fate: Ticket, about: &[PlayerId], judge: &mut Judge<'_>) -> Option<(PlayerId, Queued)> {
         let player = self.searching.remove(&fate.ticket_id);
-        self.verify(judge, "one-fate", about, player.is_some(), || format!("a ticket that had left the queue became {fate:?}"));
+        self.verify(judge, "one-fate", about, player.is_some(), || {
+            format!("a ticket that had left the queue became {fate:?}")
+        });
         let queued = self.player(player?).queued.as_mut()?;
         queued.ticket = fate;
         Some((player?, *queued))
@@ -156,19 +173,27 @@ impl Matchmaking {
         let earlier = players.map(|player| self.player(player).game);
         self.verify(judge, "two-players", &players, players[0] != players[1], || format!("game {game} has one player"));
         let going = earlier.iter().flatten().find(|(.., is_live)| *is_live);
-        self.verify(judge, "one-live-game", &players, going.is_none(), || format!("game {game} started during {going:?}"));
+        self.verify(judge, "one-live-game", &players, going.is_none(), || {
+            format!("game {game} started during {going:?}")
+        });
         match origin {
             Origin::Queue(tickets) => {
                 let fate = |ticket_id| Ticket { ticket_id, status: TicketStatus::Matched, game_id: Some(game) };
-                if let [Some((white, one)), Some((black, other))] = tickets.map(|id| self.resolve(fate(id), &players, judge)) {
+                if let [Some((white, one)), Some((black, other))] =
+                    tickets.map(|id| self.resolve(fate(id), &players, judge))
+                {
                     let fits = [white, black] == players && one.pool == pool && other.pool == pool;
-                    self.verify(judge, "same-pool", &players, fits, || format!("game {game} is not what its tickets asked for"));
-                    let just_met = earlier.iter().flatten().any(|(_, met, _)| players.iter().all(|player| met.contains(player)));
+                    self.verify(judge, "same-pool", &players, fits, || {
+                        format!("game {game} is not what its tickets asked for")
+                    });
+                    let just_met =
+                        earlier.iter().flatten().any(|(_, met, _)| players.iter().all(|player| met.contains(player)));
                     self.paired(game, players, [one, other], just_met, judge);
                 }
             }
             Origin::Rematch(before) => {
-                let swapped = |(id, met, _): &(GameId, [PlayerId; 2], bool)| *id != before || *met == [players[1], players[0]];
+                let swapped =
+                    |(id, met, _): &(GameId, [PlayerId; 2], bool)| *id != before || *met == [players[1], players[0]];
                 let asked = players.iter().all(|player| self.player(*player).wants_rematch_of == Some(before));
                 self.verify(judge, "rematch", &players, asked && earlier.iter().flatten().all(swapped), || {
                     format!("game {game} is a rematch of {before} that was not asked for by both, or kept the colours")
@@ -180,7 +205,14 @@ impl Matchmaking {
         self.live.insert(game, players);
     }
 
-    fn paired(&self, game: GameId, players: [PlayerId; 2], tickets: [Queued; 2], just_met: bool, judge: &mut Judge<'_>) {
+    fn paired(
+        &self,
+        game: GameId,
+        players: [PlayerId; 2],
+        tickets: [Queued; 2],
+        just_met: bool,
+        judge: &mut Judge<'_>,
+    ) {
         let (now, gap) = (judge.now(), (tickets[0].rating - tickets[1].rating).abs());
         for ticket in tickets {
             judge.metrics().plot(&WAIT, "paired", gap, (now - ticket.since).as_secs_f64());
@@ -265,7 +297,10 @@ mod tests {
         let second = started(GameId(2), Origin::Challenge);
         assert_eq!(broken(pairing(0.0, 100, None).store(second)).as_deref(), Some("one-live-game"));
         let mut trial = pairing(0.0, 100, None);
-        trial.commit(resigned(1, 0)).play(0, Play::Acted(Action::Rematch)).store(started(GameId(2), Origin::Rematch(GAME)));
+        trial
+            .commit(resigned(1, 0))
+            .play(0, Play::Acted(Action::Rematch))
+            .store(started(GameId(2), Origin::Rematch(GAME)));
         assert_eq!(broken(&mut trial).as_deref(), Some("rematch"));
     }
 }

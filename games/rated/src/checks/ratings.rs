@@ -94,7 +94,14 @@ impl Check for Ratings {
 }
 
 impl Ratings {
-    fn verify(&self, judge: &mut Judge<'_>, clause: &'static str, id: GameId, holds: bool, wrong: impl FnOnce() -> String) {
+    fn verify(
+        &self,
+        judge: &mut Judge<'_>,
+        clause: &'static str,
+        id: GameId,
+        holds: bool,
+        wrong: impl FnOnce() -> String,
+    ) {
         judge.examined(clause, 1);
         if holds {
             return;
@@ -109,14 +116,22 @@ impl Ratings {
 
     fn rating(&self, player: PlayerId, control: TimeControl) -> Rating {
         let rating = self.players.get(&player).map_or(1500.0, |(_, first)| *first);
-        self.current.get(&(player, control)).copied().unwrap_or(Rating { rating, rd: 350.0, volatility: 0.06, games: 0 })
+        self.current.get(&(player, control)).copied().unwrap_or(Rating {
+            rating,
+            rd: 350.0,
+            volatility: 0.06,
+            games: 0,
+        })
     }
 
     fn claimed(&mut self, claim: &Claim, judge: &mut Judge<'_>) {
         match *claim {
             Claim::Started { game, white, black, time_control, rated, .. } => {
                 let (ended, before, changes, corrected) = Default::default();
-                self.games.insert(game, Game { players: [white, black], time_control, rated, ended, before, changes, corrected });
+                self.games.insert(
+                    game,
+                    Game { players: [white, black], time_control, rated, ended, before, changes, corrected },
+                );
             }
             Claim::Committed { event: Event::GameOver(ref ended), .. } => {
                 self.games.entry(ended.game_id).and_modify(|game| game.ended = Some((ended.result, judge.now())));
@@ -131,7 +146,9 @@ impl Ratings {
                     (Some(seat), None) => self.rated(game, seat, after, judge),
                     (Some(seat), Some(_)) => self.corrected(game, seat, after.rating - before.rating, judge),
                     (None, Some(_)) => judge.excused("correction-of-an-old-game", 1),
-                    (None, None) => self.verify(judge, "once", game, false, || format!("it changed the rating of {player}")),
+                    (None, None) => {
+                        self.verify(judge, "once", game, false, || format!("it changed the rating of {player}"))
+                    }
                 }
                 self.current.insert((player, time_control), after);
             }
@@ -149,7 +166,9 @@ impl Ratings {
             let close = (after.rating - due.rating).abs() < TOLERANCE
                 && (after.rd - due.rd).abs() < TOLERANCE
                 && (after.volatility - due.volatility).abs() < TOLERANCE / 1000.0;
-            self.verify(judge, "glicko-2", id, close && after.games == due.games, || format!("{after:?} should be {due:?}"));
+            self.verify(judge, "glicko-2", id, close && after.games == due.games, || {
+                format!("{after:?} should be {due:?}")
+            });
         }
         let change = RatingChange { before: before[seat].rating, after: after.rating };
         self.games.entry(id).and_modify(|game| (game.before, game.changes[seat]) = (Some(before), Some(change)));
@@ -167,19 +186,26 @@ impl Ratings {
 
     /// A page of a player's history, newest first.
     fn shown(&self, player: PlayerId, page: &[GameSummary], judge: &mut Judge<'_>) {
-        let own = |summary: &GameSummary| if summary.white == player { summary.white_rating } else { summary.black_rating };
+        let own =
+            |summary: &GameSummary| if summary.white == player { summary.white_rating } else { summary.black_rating };
         // Older games were judged on earlier pages, but for one that had yet to be rated.
         for (index, summary) in page.iter().enumerate().take(2) {
             let (id, changes) = (summary.game_id, [summary.white_rating, summary.black_rating]);
             if !summary.rated || summary.status != Status::Finished {
-                self.verify(judge, "unrated", id, changes == [None; 2], || format!("it is casual or aborted, with {changes:?}"));
+                self.verify(judge, "unrated", id, changes == [None; 2], || {
+                    format!("it is casual or aborted, with {changes:?}")
+                });
             }
             let Some(change) = own(summary) else { continue };
             if let Some(game) = self.games.get(&id) {
                 let same = |(shown, stored): (&Option<RatingChange>, &Option<RatingChange>)| {
-                    shown.zip(*stored).is_some_and(|(a, b)| (a.before - b.before).abs().max((a.after - b.after).abs()) < TOLERANCE)
+                    shown
+                        .zip(*stored)
+                        .is_some_and(|(a, b)| (a.before - b.before).abs().max((a.after - b.after).abs()) < TOLERANCE)
                 };
-                self.verify(judge, "shown", id, changes.iter().zip(&game.changes).all(same), || format!("it shows {changes:?}"));
+                self.verify(judge, "shown", id, changes.iter().zip(&game.changes).all(same), || {
+                    format!("it shows {changes:?}")
+                });
             } else if !judge.sees_everything() {
                 let earlier = page[index + 1..].iter().filter(|other| other.time_control == summary.time_control);
                 let previous = earlier.filter_map(own).next().map(|change| change.after);
@@ -194,7 +220,14 @@ impl Ratings {
     }
 
     /// What the history alone can show: no game is lost or doubled between two others, and winning pays.
-    fn follows(&self, game: &GameSummary, player: PlayerId, change: RatingChange, previous: Option<f64>, judge: &mut Judge<'_>) {
+    fn follows(
+        &self,
+        game: &GameSummary,
+        player: PlayerId,
+        change: RatingChange,
+        previous: Option<f64>,
+        judge: &mut Judge<'_>,
+    ) {
         let score = white_score(game.result).map(|score| if game.white == player { score } else { 1.0 - score });
         let pays = score.is_some_and(|score| (score - 0.5) * (change.after - change.before) >= 0.0);
         self.verify(judge, "shown", game.game_id, pays, || format!("a score of {score:?} gave {player} {change:?}"));

@@ -69,7 +69,10 @@ impl Position {
     }
 
     pub(super) fn side_of(&self, player: PlayerId) -> Option<Color> {
-        [(self.white, Color::White), (self.black, Color::Black)].into_iter().find(|seat| seat.0 == player).map(|seat| seat.1)
+        [(self.white, Color::White), (self.black, Color::Black)]
+            .into_iter()
+            .find(|seat| seat.0 == player)
+            .map(|seat| seat.1)
     }
 
     pub(crate) fn turn(&self) -> Color {

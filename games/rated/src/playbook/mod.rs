@@ -61,7 +61,8 @@ impl Playbook {
         for game in pgn::read(&String::from_utf8_lossy(bytes)) {
             games += 1;
             plies += game.as_ref().map_or(0, |record| record.moves.len());
-            let example = game.as_ref().map_or_else(|flaw| format!("game {games}: {flaw}"), |_| format!("game {games}"));
+            let example =
+                game.as_ref().map_or_else(|flaw| format!("game {games}: {flaw}"), |_| format!("game {games}"));
             match usable(game) {
                 Ok(record) => records.push(record),
                 Err(reason) => skipped.entry(reason).or_insert((0, example)).0 += 1,

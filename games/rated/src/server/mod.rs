@@ -27,13 +27,10 @@ use self::edge::hub::Hub;
 use self::keys::Key;
 use self::limits::Limits;
 use self::owner::Inbox;
-#[doc(hidden)]
 pub use self::probes::PROBES;
 pub use self::service::{Config, Service, StartError, StoreAt};
-#[doc(hidden)]
 pub use self::simulated::processes;
 use self::store::Store;
-#[doc(hidden)]
 pub use crate::rules::planted::BUGS;
 
 /// What the tasks of one server process share.

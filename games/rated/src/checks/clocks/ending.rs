@@ -31,11 +31,14 @@ impl Game {
         if !judge.sees_everything() {
             return;
         }
-        if let (Termination::Abandonment | Termination::AbandonmentVsInsufficientMaterial, Some(by)) = (ended.termination, ended.by) {
+        if let (Termination::Abandonment | Termination::AbandonmentVsInsufficientMaterial, Some(by)) =
+            (ended.termination, ended.by)
+        {
             // A sign of life that crossed the claim on its way does not count.
             let present_at = self.seats[!by as usize].present_at.filter(|at| *at + TOLERANCE < self.decided_at);
             let away = present_at.into_iter().chain(self.taken_over).max().map(|at| self.decided_at - at);
-            let tolerance = TOLERANCE + court.outages.drift(ABANDONED_AFTER, self.decided_at - ABANDONED_AFTER, judge.now());
+            let tolerance =
+                TOLERANCE + court.outages.drift(ABANDONED_AFTER, self.decided_at - ABANDONED_AFTER, judge.now());
             case.verify(judge, "true-flag", away.is_none_or(|away| away + tolerance >= ABANDONED_AFTER), || {
                 format!("{by:?} was given the game when the opponent had been away for {away:?}")
             });
@@ -55,13 +58,17 @@ impl Game {
             return judge.excused("turn-of-strangers", 1);
         };
         case.verify(judge, "true-flag", most + tolerance >= limit + due, || {
-            format!("{mover:?} was out of time after {most:?} outside outages, with {limit:?} and {due:?} of credit due")
+            format!(
+                "{mover:?} was out of time after {most:?} outside outages, with {limit:?} and {due:?} of credit due"
+            )
         });
     }
 
     /// However the game ended, it must not have outlived the mover's time.
     fn judge_promptness(&self, court: &Court<'_>, limit: Duration, flagged: bool, judge: &mut Judge<'_>) {
-        let (Some((used, since)), Some(owner), now) = (self.running(court), &self.turn.runner, judge.now()) else { return };
+        let (Some((used, since)), Some(owner), now) = (self.running(court), &self.turn.runner, judge.now()) else {
+            return;
+        };
         let quota = self.seats[court.case.mover(self.ply) as usize].quota;
         let deadline = since + (limit + court.terms.cap.min(quota)).saturating_sub(used);
         let is_prompt = now <= deadline + PROMPT + court.outages.drift(now - since, since, now);

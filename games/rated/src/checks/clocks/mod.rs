@@ -98,7 +98,9 @@ impl Check for ClockFairness {
 
     fn tick(&mut self, judge: &mut Judge<'_>) {
         if self.ledger.sweep(judge) && !judge.sees_everything() {
-            judge.left_out("enough-credit, outage, lag-cost and prompt-flag, which need to know when messages left and arrived");
+            judge.left_out(
+                "enough-credit, outage, lag-cost and prompt-flag, which need to know when messages left and arrived",
+            );
         }
     }
 }
@@ -232,7 +234,9 @@ impl Game {
         let seat = &mut self.seats[side as usize];
         match play {
             Play::Chose { ply, uci } => seat.choices = [seat.choices[1].take(), Some((*ply, uci.clone(), now))],
-            Play::Sent { request, connected_first } if seat.choice(request.ply).is_some_and(|(uci, _)| uci == request.uci) => {
+            Play::Sent { request, connected_first }
+                if seat.choice(request.ply).is_some_and(|(uci, _)| uci == request.uci) =>
+            {
                 seat.sent_at.get_or_insert(now);
                 if request.ply == self.ply {
                     self.turn.first_attempt.get_or_insert((now, *connected_first));

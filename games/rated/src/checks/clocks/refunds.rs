@@ -46,7 +46,8 @@ impl Game {
             return Some((used.saturating_sub(tolerance), used + tolerance));
         };
         let owed = turn.runner.as_ref().and_then(|owner| outages.first_owed(owner, since, now, tolerance));
-        let latest = owed.map(|owed| owed.start + owed.last_renewal).into_iter().chain(turn.handed_over).fold(now, Time::min);
+        let latest =
+            owed.map(|owed| owed.start + owed.last_renewal).into_iter().chain(turn.handed_over).fold(now, Time::min);
         Some(((used + (earliest - since)).saturating_sub(tolerance), used + (latest - since) + tolerance))
     }
 

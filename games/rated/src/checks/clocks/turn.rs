@@ -31,10 +31,18 @@ static LAG_COST: Plot = Plot {
 #[derive(Clone, Copy)]
 pub(super) enum Run {
     /// The previous move is durable, and nobody has been told.
-    Unpublished { since: Time },
-    Running { used: Duration, since: Time },
+    Unpublished {
+        since: Time,
+    },
+    Running {
+        used: Duration,
+        since: Time,
+    },
     /// A refund was logged, and the turn awaits the mover.
-    Stopped { used: Duration, since: Time },
+    Stopped {
+        used: Duration,
+        since: Time,
+    },
 }
 
 /// How the mover first learned that it was their turn.
@@ -124,7 +132,7 @@ impl Game {
             Run::Running { used, since } if turn.was_refunded || self.ply == 0 => Some((used, since)),
             // With the mover listening, the wire shows the start. Otherwise the first message may have been lost unread,
             // and the owner's word is taken for it.
-            Run::Running { used, since } if self.clear_push(court).is_some() => Some((used, turn.first_out?)),
+            Run::Running { used, .. } if self.clear_push(court).is_some() => Some((used, turn.first_out?)),
             Run::Running { used, since } => Some((used, turn.first_out.unwrap_or(Time::MAX).min(since + HOP))),
             Run::Unpublished { .. } | Run::Stopped { .. } => None,
         }
@@ -147,9 +155,11 @@ impl Game {
             arrival.left >= since && self.has_clear_way(court, &arrival.server, arrival.left, arrival.left)
         });
         // A copy whose connection broke as it arrived may never have been read.
-        let in_doubt = |arrival: &Transit| turn.line_broke || mover.is_some_and(|bot| judge.disturbed_until(bot) >= arrival.left);
+        let in_doubt =
+            |arrival: &Transit| turn.line_broke || mover.is_some_and(|bot| judge.disturbed_until(bot) >= arrival.left);
         let is_last = |arrival: &Transit| turn.arrivals.last() == Some(arrival);
-        let exact = clear.into_iter().find(|arrival| !in_doubt(arrival) || is_last(arrival)).map(|arrival| arrival.left);
+        let exact =
+            clear.into_iter().find(|arrival| !in_doubt(arrival) || is_last(arrival)).map(|arrival| arrival.left);
         let (earliest, latest) = (turn.arrivals.first().map_or(now, |arrival| arrival.left), exact.unwrap_or(now));
 
         let tolerance = TOLERANCE + court.outages.drift(latest - since + court.terms.cap, since - GAP * 5, now);
@@ -179,7 +189,8 @@ impl Game {
         let (before, is_timed) = (self.clocks, ply > 2);
         let mut expected = before;
         if is_timed {
-            expected[side] = before[side].saturating_sub(moved.charged_ms).saturating_add(case.time_control.increment_ms());
+            expected[side] =
+                before[side].saturating_sub(moved.charged_ms).saturating_add(case.time_control.increment_ms());
         }
         case.verify(judge, "increment", moved.clocks == expected && (is_timed || (charged + credit).is_zero()), || {
             format!("move {ply} was charged {charged:?} and took the clocks from {before:?} to {:?}", moved.clocks)
@@ -219,7 +230,8 @@ impl Game {
             case.verify(judge, "outage", fair, wrong);
             return self.plot_lag_cost(side, charged, link.map(|link| link.rtt.0), "outage", judge);
         }
-        let excuse = if !is_exact { Some("server-fault-on-the-way") } else { due.is_none().then_some("rtt-not-yet-measured") };
+        let excuse =
+            if !is_exact { Some("server-fault-on-the-way") } else { due.is_none().then_some("rtt-not-yet-measured") };
         if excuse.is_none() || !fair {
             case.verify(judge, "enough-credit", fair, wrong);
         }
@@ -232,7 +244,8 @@ impl Game {
             });
             judge.metrics().latency("rated.lag_cost", charged.saturating_sub(think));
         }
-        let series = excuse.map_or("judged", |reason| if reason == "link-beyond-the-promise" { "slow link" } else { "disturbed" });
+        let series = excuse
+            .map_or("judged", |reason| if reason == "link-beyond-the-promise" { "slow link" } else { "disturbed" });
         self.plot_lag_cost(side, charged, link.map(|link| link.rtt.0), series, judge);
     }
 
@@ -263,7 +276,8 @@ impl Game {
         }
         // Two real machines' clocks agree to far better than a thousandth.
         let tolerance = TOLERANCE + stated / 1000;
-        let within = think.is_none_or(|think| stated + tolerance >= think) && whole.is_none_or(|whole| stated <= whole + tolerance);
+        let within = think.is_none_or(|think| stated + tolerance >= think)
+            && whole.is_none_or(|whole| stated <= whole + tolerance);
         court.case.verify(judge, "bounded-credit", within, || {
             format!("move {} is stated to have taken {stated:?}, of {whole:?} with a think of {think:?}", moved.ply)
         });
@@ -275,7 +289,14 @@ impl Game {
         Some(self.seats[side as usize].choice(self.ply)?.1 - self.turn.notice.as_ref()?.at)
     }
 
-    fn plot_lag_cost(&self, side: Color, charged: Duration, rtt: Option<Duration>, series: &'static str, judge: &mut Judge<'_>) {
+    fn plot_lag_cost(
+        &self,
+        side: Color,
+        charged: Duration,
+        rtt: Option<Duration>,
+        series: &'static str,
+        judge: &mut Judge<'_>,
+    ) {
         let millis = |duration: Duration| duration.as_secs_f64() * 1000.0;
         if let (Some(think), Some(rtt)) = (self.think(side), rtt) {
             judge.metrics().plot(&LAG_COST, series, millis(rtt), millis(charged) - millis(think));

@@ -123,7 +123,14 @@ impl Line {
         }
     }
 
-    pub(super) fn refused(&mut self, case: &Case, side: Color, request: &MoveRequest, code: Code, judge: &mut Judge<'_>) {
+    pub(super) fn refused(
+        &mut self,
+        case: &Case,
+        side: Color,
+        request: &MoveRequest,
+        code: Code,
+        judge: &mut Judge<'_>,
+    ) {
         let MoveRequest { ply, uci, .. } = request;
         let stands = case.mover(*ply) == side && self.uci(ply + 1) == Some(uci);
         case.verify(judge, "refused", !stands, || format!("{uci} is move {}, and was refused as {code:?}", ply + 1));
@@ -179,7 +186,8 @@ impl Line {
         case.verify(judge, "no-gaps", ply == before + 1, || format!("move {ply} came after move {before}"));
         case.verify(judge, "ending", self.ending.is_none(), || format!("move {ply}, {uci}, follows the ending"));
         // Reading castling as the king taking its rook would let two spellings stand for one move.
-        let spelled = |chosen: &_| self.board.is_legal(*chosen) && display_uci_move(&self.board, *chosen).to_string() == uci;
+        let spelled =
+            |chosen: &_| self.board.is_legal(*chosen) && display_uci_move(&self.board, *chosen).to_string() == uci;
         let legal = parse_uci_move(&self.board, uci).ok().filter(spelled);
         case.verify(judge, "legal", legal.is_some(), || format!("{uci} is not legal in {}", self.board));
         let Some(chosen) = legal.filter(|_| ply == before + 1) else { return };
@@ -190,7 +198,9 @@ impl Line {
             judge.excused("move-by-a-stranger", 1);
         } else {
             let has_id = id.is_none_or(|id| wish.is_some_and(|wish| wish.ids.iter().any(|sent| sent == id)));
-            case.verify(judge, "sent", sent_at.is_some() && has_id, || format!("{side:?} never sent {uci} as move {ply}"));
+            case.verify(judge, "sent", sent_at.is_some() && has_id, || {
+                format!("{side:?} never sent {uci} as move {ply}")
+            });
             case.verify(judge, "chosen", wish.is_some_and(|wish| wish.chosen), || {
                 format!("{side:?}'s client sent {uci} as move {ply}, and the player had not chosen it for that ply")
             });

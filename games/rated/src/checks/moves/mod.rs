@@ -41,7 +41,8 @@ impl Check for OneMovePerPly {
 
     fn tick(&mut self, judge: &mut Judge<'_>) {
         if self.ledger.sweep(judge) && !judge.sees_everything() {
-            judge.left_out("the store's commits and epochs: what clients saw is compared only with what they saw later");
+            judge
+                .left_out("the store's commits and epochs: what clients saw is compared only with what they saw later");
         }
     }
 }
@@ -76,7 +77,9 @@ impl Game {
         match *claim {
             Claim::Committed { ref event, epoch } => {
                 let (_, seq) = event.place();
-                case.verify(judge, "no-gaps", seq == last + 1, || format!("event {seq} was committed after event {last}"));
+                case.verify(judge, "no-gaps", seq == last + 1, || {
+                    format!("event {seq} was committed after event {last}")
+                });
                 case.verify(judge, "durable", epoch >= last_epoch, || {
                     format!("an owner of epoch {epoch} wrote event {seq} after epoch {last_epoch} had begun")
                 });
@@ -115,7 +118,10 @@ impl Game {
                 let (seq, seen) = (view.seq, self.seen);
                 if *record {
                     case.verify(judge, "durable", seq >= seen && view.status.is_over(), || {
-                        format!("the final record stops at event {seq} as {:?}, after event {seen} was seen", view.status)
+                        format!(
+                            "the final record stops at event {seq} as {:?}, after event {seen} was seen",
+                            view.status
+                        )
                     });
                 }
                 self.saw(case, bot, seq, judge);
@@ -125,7 +131,10 @@ impl Game {
             (Play::Rebuilt { ply }, _) => {
                 let before = self.viewers.get(&bot).and_then(|viewer| viewer.ply);
                 case.verify(judge, "applied-once", before <= Some(*ply), || format!("{bot} went back to move {ply}"));
-                before.into_iter().flat_map(|before| before + 1..=*ply).for_each(|ply| self.delivered(case, bot, ply, judge));
+                before
+                    .into_iter()
+                    .flat_map(|before| before + 1..=*ply)
+                    .for_each(|ply| self.delivered(case, bot, ply, judge));
                 self.viewers.entry(bot).or_default().ply = Some(*ply);
             }
             (Play::Synced, _) => _ = self.viewers.entry(bot).or_default().attentive_since.get_or_insert(judge.now()),
@@ -148,7 +157,9 @@ impl Game {
         self.seen = self.seen.max(seq);
         if judge.sees_everything() {
             let (last, _) = self.committed;
-            case.verify(judge, "durable", seq <= last, || format!("{bot} saw event {seq} when the store had only {last}"));
+            case.verify(judge, "durable", seq <= last, || {
+                format!("{bot} saw event {seq} when the store had only {last}")
+            });
         }
     }
 
@@ -164,7 +175,8 @@ impl Game {
     /// From the mover's first attempt to another client's board, however many faults and reconnects lay between.
     fn delivered(&self, case: &Case, bot: BotId, ply: Ply, judge: &mut Judge<'_>) {
         let attentive_since = self.viewers.get(&bot).and_then(|viewer| viewer.attentive_since);
-        let Some(sent) = self.line.sent_at(ply).filter(|sent| attentive_since.is_some_and(|since| since <= *sent)) else {
+        let Some(sent) = self.line.sent_at(ply).filter(|sent| attentive_since.is_some_and(|since| since <= *sent))
+        else {
             return;
         };
         let took = judge.now() - sent;

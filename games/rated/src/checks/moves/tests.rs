@@ -3,7 +3,7 @@ use simul_kit::Trial;
 use super::*;
 use crate::checks::examples::*;
 use crate::claims::Origin;
-use crate::protocol::{Action, Code, Moved, Termination};
+use crate::protocol::{Action, Code, Event, Moved, Termination};
 
 /// 1. e4 is committed and on Black's board, and Black has sent 1... e5.
 fn opened() -> Trial<OneMovePerPly> {
@@ -90,6 +90,7 @@ fn an_ending_has_grounds_and_nothing_follows_it() {
 fn on_real_sockets_a_final_record_that_lost_a_move_fails() {
     let mut trial = joined(Trial::real(OneMovePerPly::default()));
     trial.play(0, Play::Viewed { view: view(0), record: false }).play(0, chose(1)).play(0, sent(1));
-    let result = trial.play(0, Play::Acked(ack(1))).at(100).play(0, Play::Viewed { view: view(0), record: true }).finish();
+    let result =
+        trial.play(0, Play::Acked(ack(1))).at(100).play(0, Play::Viewed { view: view(0), record: true }).finish();
     assert_eq!((result.evidence[0].clause.as_str(), result.left_out.len()), ("durable", 1));
 }

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use simul_kit::{Host, Time};
 
-pub use self::driver::{Inbox, Queues, run};
+pub use self::driver::{Inbox, run};
 use self::hosted::Hosted;
 use super::answers::Moment;
 use super::probes;
@@ -176,7 +176,7 @@ impl Owner {
         if count > 0 {
             let live = self.games.iter().filter(|(_, hosted)| hosted.table.game.ended().is_none());
             live.filter(|(game, _)| given_up(shard_of(**game)))
-                .for_each(|(&game, _)| self.host.record(Claim::HandedOver { game }));
+                .for_each(|(&game, _)| Claim::HandedOver { game }.record(&self.host));
         }
         count > 0
     }
@@ -247,7 +247,7 @@ impl Owner {
                 return self.next.turns.push(last);
             }
         };
-        self.host.record(Claim::Loaded { game: id, seq: game.seq(), epoch });
+        Claim::Loaded { game: id, seq: game.seq(), epoch }.record(&self.host);
         if game.seq() > 0 {
             self.host.probe(probes::GAME_TAKEN_OVER);
         }

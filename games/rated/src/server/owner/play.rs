@@ -76,7 +76,7 @@ impl Owner {
         let Some(hosted) = self.games.get_mut(&game).filter(|_| serves) else { return };
         if hosted.table.poll_resumed(moment.now) {
             let (ply, used_ms) = (hosted.table.game.ply, crate::rules::clock::millis(hosted.table.turn.used));
-            self.host.record(Claim::Resumed { game, ply, used_ms });
+            Claim::Resumed { game, ply, used_ms }.record(&self.host);
             self.unreported.insert(game);
         }
         if hosted.write.is_none() {
@@ -132,7 +132,7 @@ impl Owner {
     fn write(&mut self, game: GameId, events: Vec<Event>, mut cause: Option<Pending>) {
         let Some(hosted) = self.games.get_mut(&game) else { return };
         let seq = hosted.table.game.seq() + 1;
-        self.host.record(Claim::Decided { game, seq, rtt_ms: cause.as_ref().and_then(|cause| cause.arrival.rtt_ms) });
+        Claim::Decided { game, seq, rtt_ms: cause.as_ref().and_then(|cause| cause.arrival.rtt_ms) }.record(&self.host);
         if let [Event::MoveCommitted(moved), ..] = &events[..] {
             if let Some(cause) = cause.as_mut().filter(|_| self.planted.ack_before_write) {
                 cause.caller.answer(Answer::Json(200, json(&moved.ack(None))));
@@ -159,7 +159,7 @@ impl Owner {
             hosted.table.handle_outage(moment.now);
         }
         self.unreported.insert(game);
-        self.host.record(Claim::Published { game, seq: hosted.table.game.seq(), ply: hosted.table.game.ply });
+        Claim::Published { game, seq: hosted.table.game.seq(), ply: hosted.table.game.ply }.record(&self.host);
         hosted.push(&frames);
         if let Some(Pending { mut caller, change, arrival }) = cause {
             caller.answer(answers::done(&hosted.table, &change, arrival.side, moment));

@@ -124,7 +124,7 @@ impl<'a> Tx<'a> {
             replies.push(request.run(&mut self).await?);
         }
         self.execute("COMMIT", values![]).await?;
-        self.claims.into_iter().for_each(|claim| host.record(claim));
+        self.claims.into_iter().for_each(|claim| claim.record(host));
         Ok(replies)
     }
 

@@ -24,6 +24,7 @@ pub fn split_off(url: &str) -> Stored<(String, ClientConfig)> {
             _ => kept.push(pair),
         }
     }
+    #[expect(deprecated, reason = "the other provider, AWS-LC, adds minutes to a build")]
     let provider = Arc::new(ring::default_provider());
     let unverified = Arc::new(AnyCertificate(provider.signature_verification_algorithms));
     let builder = ClientConfig::builder_with_provider(provider);

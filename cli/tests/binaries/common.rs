@@ -1,6 +1,4 @@
 //! Runs the three binaries as a user does.
-#![allow(dead_code, reason = "each test file is a crate of its own and uses only part of this")]
-#![expect(clippy::disallowed_methods, reason = "the tests are outside the simulation")]
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;
@@ -82,7 +80,8 @@ impl RealServer {
 
     /// Runs a [`RealServer::command`], and waits until it serves.
     pub fn spawn(command: &mut Command) -> RealServer {
-        let mut server = RealServer { process: command.stdout(Stdio::piped()).spawn().unwrap(), address: String::new() };
+        let mut server =
+            RealServer { process: command.stdout(Stdio::piped()).spawn().unwrap(), address: String::new() };
         let mut line = String::new();
         BufReader::new(server.process.stdout.take().unwrap()).read_line(&mut line).unwrap();
         server.address = line.trim().strip_prefix("listening on ").expect("the server did not start").into();
@@ -91,7 +90,9 @@ impl RealServer {
 
     /// Sends `TERM`, `STOP`, `CONT` or another signal by name.
     pub fn signal(&self, name: &str) {
-        assert!(Command::new("sh").args(["-c", &format!("kill -{name} {}", self.process.id())]).status().unwrap().success());
+        assert!(
+            Command::new("sh").args(["-c", &format!("kill -{name} {}", self.process.id())]).status().unwrap().success()
+        );
     }
 }
 

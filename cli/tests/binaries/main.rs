@@ -1,0 +1,6 @@
+//! The three binaries, run as a user runs them.
+#![expect(clippy::disallowed_methods, reason = "the tests are outside the simulation")]
+
+mod common;
+mod simulator;
+mod swarm;
