@@ -23,7 +23,7 @@ mod verdict;
 pub use command::Catalog;
 pub use fault::{Direction, Fault, FaultKind};
 pub use game::{Bot, Bug, Described, Game, Input, Parts, Population, Server, Setup};
-pub use history::{Actor, BotId, Check, Entry, Gauge, Judge, Transit, Trial, Violation};
+pub use history::{Actor, Board, BotId, Check, Entry, Gauge, Judge, Step, Transit, Trial, Violation};
 pub use host::{File, Files, Host, Listener, Stream, Tap, TimedOut};
 pub use link::Link;
 pub use metrics::{Flow, HeatMap, Metrics, Plot};

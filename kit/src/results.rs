@@ -6,6 +6,8 @@ use std::fmt;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use crate::history::{Bar, Board, Piece, Step};
+
 /// The version of `result.json` that this release writes, and the newest that it reads.
 pub const FORMAT: u32 = 1;
 
@@ -139,8 +141,13 @@ pub struct Evidence {
     pub subject: String,
     pub summary: String,
     pub bots: Vec<u32>,
-    /// What led there, oldest first.
+    /// Lines that explain it.
     pub events: Vec<String>,
+    /// What led there, oldest first.
+    pub steps: Vec<Step>,
+    /// As a client saw it, and as it was.
+    pub boards: Option<[Board; 2]>,
+    pub bars: Vec<Bar>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

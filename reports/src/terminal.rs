@@ -191,7 +191,8 @@ impl Screen {
             self.marked(Verdict::Fail, &[(BOLD, &evidence.clause), (PLAIN, &place)]);
             self.paragraph(4, PLAIN, &evidence.summary);
             if clauses.insert(&evidence.clause) {
-                evidence.events.iter().for_each(|event| self.paragraph(6, DIM, event));
+                let lines = evidence.events.iter().cloned().chain(evidence.steps.iter().map(words::step));
+                lines.for_each(|line| self.paragraph(6, DIM, &line));
             }
         }
         let shown = check.evidence.len() as u64;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use simul_kit::Verdict;
-use simul_kit::results::{CheckResult, Evidence, RunResult};
+use simul_kit::results::{CheckResult, Evidence, RunResult, Step};
 
 /// How many of a violation's bots are named.
 const BOTS_NAMED: usize = 12;
@@ -91,6 +91,16 @@ pub fn occasion(evidence: &Evidence) -> String {
         all => format!(", bots {} and {} more", named.join(", "), count((all - BOTS_NAMED) as u64)),
     };
     format!("at {:.3} s{bots}", evidence.at_s)
+}
+
+/// A step of a sequence diagram, as a line.
+pub fn step(step: &Step) -> String {
+    let Step { at_s, by, text, .. } = step;
+    match (&step.to, step.arrived_s) {
+        (None, _) => format!("{at_s:.3}s {by}: {text}"),
+        (Some(to), None) => format!("{at_s:.3}s {by} → {to}: {text}"),
+        (Some(to), Some(arrived_s)) => format!("{at_s:.3}s {by} → {to}: {text} (arrived {arrived_s:.3}s)"),
+    }
 }
 
 /// How the run was made, in a line.

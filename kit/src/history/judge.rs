@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use super::check::BotId;
+use super::violation::Violation;
 use crate::link::Link;
 use crate::metrics::Metrics;
 use crate::results::{CheckResult, Evidence, Verdict};
@@ -11,30 +12,6 @@ use crate::time::Time;
 
 /// Later violations are counted, and their evidence is dropped.
 const EVIDENCE_KEPT: usize = 10;
-
-/// A broken rule, with what a person needs to find the cause.
-#[derive(Clone, Debug)]
-pub struct Violation(Evidence);
-
-impl Violation {
-    /// `clause` was broken in `subject`, a game or a square, in the way that `summary` says.
-    pub fn new(clause: &'static str, subject: impl Display, summary: impl Display) -> Violation {
-        let (subject, summary) = (subject.to_string(), summary.to_string());
-        Violation(Evidence { clause: clause.into(), subject, summary, ..Evidence::default() })
-    }
-
-    /// Adds the bots involved.
-    pub fn bots(mut self, bots: impl IntoIterator<Item = BotId>) -> Violation {
-        self.0.bots.extend(bots.into_iter().map(|bot| bot.0));
-        self
-    }
-
-    /// Adds the events that led there, oldest first, each with its time.
-    pub fn events(mut self, events: impl IntoIterator<Item: Display>) -> Violation {
-        self.0.events.extend(events.into_iter().map(|event| event.to_string()));
-        self
-    }
-}
 
 /// One check's findings so far.
 #[derive(Default)]

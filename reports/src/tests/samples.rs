@@ -120,6 +120,7 @@ pub fn failing(word: &str, seconds: u64) -> RunResult {
         summary: format!("{word} moved twice"),
         bots: vec![3, 14],
         events: vec![format!("60.9s {word} sent move {game}"), format!("61.2s {word}\nsaw it twice")],
+        ..Evidence::default()
     };
     for check in result.checks.values_mut() {
         (check.verdict, check.violations, check.evidence) = (Verdict::Fail, 25, (1..=3).map(evidence).collect());
