@@ -8,6 +8,8 @@ use std::rc::Rc;
 use std::time::{Duration, UNIX_EPOCH};
 
 use simul_kit::harness::BoxFuture;
+use tokio::runtime::Handle;
+use turmoil::SentRef;
 
 use crate::machine::{EPOCH_MS, MachineId};
 
@@ -15,6 +17,8 @@ use crate::machine::{EPOCH_MS, MachineId};
 pub(crate) const TICK: Duration = Duration::from_millis(1);
 const FASTEST_HOP: Duration = Duration::from_millis(1);
 const SLOWEST_HOP: Duration = Duration::from_millis(2);
+/// How far tokio's own clocks, which only libraries read, may fall behind while ticks are skipped.
+const MOST_SKIPPED: Duration = Duration::from_millis(100);
 /// In segments. turmoil panics when an accept queue outgrows it.
 const TCP_CAPACITY: usize = 16_384;
 /// A real write is torn at the edge of a sector, which may fall anywhere in it.
@@ -32,15 +36,27 @@ pub(crate) struct Wiring {
     pub(crate) delays: BTreeMap<(MachineId, MachineId), Duration>,
 }
 
+/// What the driver shares with one host.
+#[derive(Default)]
+struct Slot {
+    /// What it runs when it is next bounced. A host with nothing to run is a machine whose process is down.
+    main: Cell<Option<Main>>,
+    /// None from a bounce until its next tick.
+    runtime: RefCell<Option<Handle>>,
+}
+
 pub(crate) struct Cluster {
     sim: turmoil::Sim<'static>,
     pub(crate) ips: Vec<IpAddr>,
-    /// What each host runs when it is next bounced. A host with nothing to run is a machine whose process is down.
-    mains: Vec<Rc<Cell<Option<Main>>>>,
+    slots: Vec<Rc<Slot>>,
     exits: Rc<RefCell<Vec<Exit>>>,
     /// Directions that are open on a link that is held for its other direction.
     one_way: BTreeSet<(IpAddr, IpAddr)>,
-    held: BTreeSet<(MachineId, MachineId)>,
+    /// Links by their ends, the lower first.
+    held: BTreeSet<(IpAddr, IpAddr)>,
+    /// Whether the next tick must run even if no task has been woken.
+    stirred: bool,
+    skipped: Duration,
 }
 
 impl Cluster {
@@ -59,21 +75,27 @@ impl Cluster {
             .fs()
             .block_size(TEAR_BYTES);
         let (sim, exits, one_way, held) = (builder.build(), Rc::default(), BTreeSet::new(), BTreeSet::new());
-        let mut cluster = Cluster { sim, ips: Vec::new(), mains: Vec::new(), exits, one_way, held };
+        let (ips, slots, skipped) = Default::default();
+        let mut cluster = Cluster { sim, ips, slots, exits, one_way, held, stirred: true, skipped };
         (0..machines).for_each(|machine| cluster.add_host(machine));
         cluster
     }
 
+    #[expect(clippy::disallowed_methods, reason = "this is the host")]
     fn add_host(&mut self, machine: MachineId) {
-        let next_main = Rc::new(Cell::new(None::<Main>));
-        self.mains.push(next_main.clone());
+        let slot = Rc::new(Slot::default());
+        self.slots.push(slot.clone());
         self.ips.push(self.sim.lookup(format!("machine-{machine}")));
         let exits = self.exits.clone();
         self.sim.host(self.ips[machine], move || {
-            let (main, exits) = (next_main.take(), exits.clone());
+            let (main, slot, exits) = (slot.main.take(), slot.clone(), exits.clone());
+            slot.runtime.take();
             async move {
-                if let Some(main) = main {
-                    let exit = main.await;
+                slot.runtime.replace(Some(Handle::current()));
+                // As a task of the runtime it shows there when it is woken. Its panic ends the run by the hook.
+                if let Some(main) = main
+                    && let Ok(exit) = tokio::spawn(main).await
+                {
                     exits.borrow_mut().push((machine, exit));
                 }
                 // turmoil stops delivering to a host that has finished, and a live machine must go on refusing.
@@ -83,7 +105,7 @@ impl Cluster {
     }
 
     pub(crate) fn start(&mut self, machine: MachineId, main: Main) {
-        self.mains[machine].set(Some(main));
+        self.slots[machine].main.set(Some(main));
         self.sim.bounce(self.ips[machine]);
     }
 
@@ -107,6 +129,7 @@ impl Cluster {
     /// and the direction that is still open, if any, is delivered by hand.
     pub(crate) fn rewire(&mut self, wiring: &Wiring) {
         self.one_way.clear();
+        self.stirred = true;
         for (low, high) in (0..self.ips.len()).flat_map(|high| (0..high).map(move |low| (low, high))) {
             let (a, b) = (self.ips[low], self.ips[high]);
             let delay = wiring.delays.get(&(low, high)).copied().unwrap_or_default();
@@ -114,7 +137,7 @@ impl Cluster {
             self.sim.set_link_max_message_latency(a, b, SLOWEST_HOP + delay);
             match (wiring.cuts.contains(&(low, high)), wiring.cuts.contains(&(high, low))) {
                 (false, false) => {
-                    if self.held.remove(&(low, high)) {
+                    if self.held.remove(&(a, b)) {
                         self.sim.release(a, b);
                     }
                     continue;
@@ -123,20 +146,64 @@ impl Cluster {
                 (false, true) => _ = self.one_way.insert((a, b)),
                 (true, true) => {}
             }
-            self.held.insert((low, high));
+            self.held.insert((a, b));
             self.sim.hold(a, b);
         }
     }
 
-    /// Runs every host until it has nothing more to do at this tick.
+    /// Runs every host until it has nothing more to do at this tick. turmoil's ticks are most of the cost of a small
+    /// run, so one in which nothing can happen is skipped.
     pub(crate) fn step(&mut self) -> Result<(), String> {
+        let is_idle = !self.stirred && !self.slots.iter().any(|slot| slot.has_work());
+        if is_idle {
+            self.skipped += TICK;
+            if self.skipped < MOST_SKIPPED {
+                return Ok(());
+            }
+            let skipped = std::mem::take(&mut self.skipped);
+            self.slots.iter().for_each(|slot| slot.advance(skipped));
+        }
         if !self.one_way.is_empty() {
             self.sim.links(|links| {
-                let open =
-                    links.flatten().filter(|sent| self.one_way.contains(&(sent.pair().0.ip(), sent.pair().1.ip())));
-                open.for_each(turmoil::SentRef::deliver);
+                links.flatten().filter(|sent| self.one_way.contains(&ends(sent))).for_each(SentRef::deliver);
             });
         }
-        self.sim.step().map(drop).map_err(|error| error.to_string())
+        self.sim.step().map_err(|error| error.to_string())?;
+        // The tasks that tokio's own timers have just woken run in the next tick.
+        self.stirred = is_idle || self.has_moving_messages();
+        Ok(())
+    }
+
+    /// Has the next tick run.
+    pub(crate) fn stir(&mut self) {
+        self.stirred = true;
+    }
+
+    fn has_moving_messages(&self) -> bool {
+        let mut found = false;
+        self.sim.links(|mut links| {
+            found = links.any(|mut link| {
+                let is_held = self.held.contains(&link.pair());
+                link.any(|sent| !is_held || self.one_way.contains(&ends(&sent)))
+            });
+        });
+        found
+    }
+}
+
+fn ends(sent: &SentRef<'_>) -> (IpAddr, IpAddr) {
+    (sent.pair().0.ip(), sent.pair().1.ip())
+}
+
+impl Slot {
+    /// A task that is woken between a host's ticks waits in its runtime's global queue.
+    fn has_work(&self) -> bool {
+        self.runtime.borrow().as_ref().is_none_or(|runtime| runtime.metrics().global_queue_depth() > 0)
+    }
+
+    fn advance(&self, by: Duration) {
+        if let Some(runtime) = &*self.runtime.borrow() {
+            runtime.spawn(tokio::time::advance(by));
+        }
     }
 }

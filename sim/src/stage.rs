@@ -69,6 +69,7 @@ impl Stage {
             last_mile: LastMile::new(cast.history.clone(), seats.iter().map(path).collect()),
             peer_ends: PeerEnds::default(),
             trace,
+            uses_loopback: false,
             armed: Vec::new(),
             fired: Vec::new(),
             log,
@@ -124,7 +125,12 @@ impl Stage {
     }
 
     pub(crate) fn step(&mut self) -> Result<(), String> {
-        self.shared.lock().deliver();
+        let mut state = self.shared.lock();
+        state.deliver();
+        if state.uses_loopback {
+            self.cluster.stir();
+        }
+        drop(state);
         self.cluster.step()
     }
 

@@ -34,6 +34,8 @@ pub(crate) struct State {
     pub(crate) machines: Vec<Machine>,
     pub(crate) last_mile: LastMile,
     pub(crate) peer_ends: PeerEnds,
+    /// A server has connected to itself. turmoil carries that on tokio's timers, which need every tick.
+    pub(crate) uses_loopback: bool,
     pub(crate) trace: Trace,
     pub(crate) armed: Vec<Trigger>,
     /// For the driver to start at the next tick.

@@ -61,6 +61,7 @@ impl PeerSocket {
 
     pub(super) async fn connect(platform: Simulated, remote: MachineId, port: u16) -> io::Result<PeerSocket> {
         let ip = platform.shared.lock().machines[remote].ip;
+        platform.shared.lock().uses_loopback |= remote == platform.machine;
         let connected = TcpStream::connect((ip, port)).await;
         platform.awake().await;
         Ok(PeerSocket::new(platform, remote, connected?, false))

@@ -81,6 +81,7 @@ async fn beater(bot: Bot) {
 
 async fn front(host: Host) -> io::Result<()> {
     host.spawn(sockets::serve(host.clone(), host.listen("0.0.0.0:7001").await?));
+    host.spawn(time_a_library_sleep(host.clone()));
     let misbehaving = host.clone();
     host.spawn(async move {
         misbehaving.sleep(Duration::from_secs(2)).await;
@@ -96,6 +97,13 @@ async fn front(host: Host) -> io::Result<()> {
         () = host.sleep(Duration::from_secs(2)), if host.planted("give-up") => Err(io::Error::other("gave up")),
         () = host.stopping(), if !host.planted("never-stop") => Ok(()),
     }
+}
+
+#[expect(clippy::disallowed_methods, reason = "libraries do this")]
+async fn time_a_library_sleep(host: Host) {
+    let began = host.now();
+    tokio::time::sleep(Duration::from_secs(5)).await;
+    host.latency("library_sleep", host.now() - began);
 }
 
 async fn accept_beats(host: Host, who: &'static str) -> io::Result<()> {

@@ -44,6 +44,7 @@ fn main() -> ExitCode {
         commands::shrinking_keeps_only_what_the_failure_needs,
         commands::following_prints_one_subject_among_the_faults,
         faults::a_healthy_link_takes_half_its_round_trip_plus_jitter,
+        faults::a_library_timer_keeps_time_though_idle_ticks_are_skipped,
         faults::bandwidth_bounds_what_a_link_carries,
         faults::partitions_cut_only_what_they_name_and_lose_nothing,
         faults::a_partition_strikes_its_share_of_players,
