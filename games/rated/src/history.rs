@@ -71,6 +71,10 @@ pub(crate) enum Lobby {
     Ticket(Ticket),
     /// It no longer waits for a pairing.
     DoneSeeking,
+    /// It has hung up or stopped reading its socket, by its own choice.
+    Away,
+    /// That is over.
+    Back,
     /// The newest of its ended games.
     History(Vec<GameSummary>),
     /// As the operator, it is about to confirm a review of this game.

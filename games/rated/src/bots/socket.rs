@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
 use http::HeaderMap;
-use simul_kit::{Bot, Flow, Tap, Time};
+use simul_kit::{Bot, Flow, Host, Tap, Time};
 use simul_web::{Message, WebError, WebSocket, connect_websocket};
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
 
 use super::api::{count_error, json, parse};
-use crate::history::{Fact, Play};
+use crate::history::{Fact, Lobby, Play};
 use crate::protocol::{ClientFrame, GameId, ServerFrame};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(5);
@@ -123,7 +123,7 @@ impl Keeper {
             };
             let away = ended.inspect_err(|error| count_error(&host, error.cause())).ok().flatten();
             match away {
-                Some(away) => super::rest(&host, away).await,
+                Some(away) => absent(&host, super::rest(&host, away)).await,
                 None => host.sleep(backoff.delay()).await,
             }
         }
@@ -155,7 +155,7 @@ impl Keeper {
                     Command::ChangeNode => return Ok(None),
                     Command::Stall(pause) => {
                         self.went_offline(true);
-                        host.sleep(pause).await;
+                        absent(&host, host.sleep(pause)).await;
                         silent_at = host.now() + self.manners.silence;
                     }
                 },
@@ -219,6 +219,13 @@ impl Keeper {
         }
         Some(frame)
     }
+}
+
+/// Tells the history that nothing can be expected to reach the bot during `wait`.
+async fn absent(host: &Host, wait: impl Future<Output = ()>) {
+    host.record(Fact::Lobby(Lobby::Away));
+    wait.await;
+    host.record(Fact::Lobby(Lobby::Back));
 }
 
 fn kind(frame: &ServerFrame) -> &'static str {

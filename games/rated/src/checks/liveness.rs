@@ -29,6 +29,8 @@ pub(super) struct Liveness {
     ledger: Ledger<Game>,
     outages: Outages,
     seeking: BTreeMap<BotId, Time>,
+    /// When each bot's last absence by choice ended: [`Time::MAX`] while it lasts.
+    away_until: FxHashMap<BotId, Time>,
 }
 
 #[derive(Default)]
@@ -37,8 +39,6 @@ struct Viewer {
     ply: Ply,
     /// Since when it has lacked a move that the server has.
     behind_since: Option<Time>,
-    /// Until it comes back, it has hung up or is not reading.
-    is_away: bool,
     /// Its oldest move without an answer.
     unanswered: Option<(Ply, Time)>,
     chosen: Vec<(Ply, String)>,
@@ -68,6 +68,8 @@ impl Check for Liveness {
     fn observe(&mut self, entry: &Entry<'_, Fact>, judge: &mut Judge<'_>) {
         match (entry.event, bot_of(entry.actor), self.ledger.observe(entry, judge)) {
             (Fact::Lobby(Lobby::Seeking { .. }), Some(bot), _) => _ = self.seeking.insert(bot, entry.at),
+            (Fact::Lobby(Lobby::Away), Some(bot), _) => _ = self.away_until.insert(bot, Time::MAX),
+            (Fact::Lobby(Lobby::Back), Some(bot), _) => _ = self.away_until.insert(bot, entry.at),
             (Fact::Lobby(Lobby::DoneSeeking), Some(bot), _) => {
                 judge.examined("tickets-resolve", self.seeking.remove(&bot).iter().count() as u64);
             }
@@ -127,7 +129,9 @@ impl Liveness {
                         format!("{bot} sent move {} at {since} in vain", ply + 1)
                     });
                 }
-                if let Some(since) = viewer.behind_since.take_if(|since| !viewer.is_away && overdue(judge, *since)) {
+                let back = self.away_until.get(&bot).copied().unwrap_or(Time::ZERO);
+                let is_behind = |since: &mut Time| back != Time::MAX && overdue(judge, back.max(*since));
+                if let Some(since) = viewer.behind_since.take_if(is_behind) {
                     case.verify(judge, "clients-agree", false, || {
                         format!("{bot} has shown move {} since {since}, and the game is at move {ply}", viewer.ply)
                     });
@@ -189,11 +193,6 @@ impl Game {
             Play::Applied { ply, .. } | Play::Rebuilt { ply } => {
                 judge.examined("clients-agree", 1);
                 (viewer.ply, viewer.behind_since) = (*ply, (*ply < self.ply).then_some(now));
-            }
-            Play::Offline { by_choice: true } => viewer.is_away = true,
-            Play::Asked | Play::Synced | Play::Heard { .. } if viewer.is_away => {
-                viewer.is_away = false;
-                viewer.behind_since = viewer.behind_since.map(|_| now);
             }
             Play::Chose { ply, uci } => {
                 viewer.chosen.retain(|(earlier, _)| earlier + 2 >= *ply);
