@@ -12,6 +12,9 @@ use crate::host::Host;
 use crate::host::platform::BoxFuture;
 use crate::link::Link;
 use crate::scenario::{Mistake, Settings};
+use crate::secrets::Secrets;
+use crate::shard::Shard;
+use crate::units::Span;
 
 /// A system under test. A run uses the games whose scripts its scenario names.
 pub trait Game: Sync {
@@ -34,6 +37,11 @@ pub trait Game: Sync {
     /// Every name that it passes to [`Host::planted`].
     fn bugs(&self) -> Vec<Bug> {
         Vec::new()
+    }
+
+    /// Where its real servers show Prometheus metrics, such as `/metrics`, for a load test to record.
+    fn metrics_path(&self) -> Option<&'static str> {
+        None
     }
 
     /// Reads its part of a scenario and makes what one run needs. `simul check` and `simul-swarm` call this too and
@@ -73,6 +81,9 @@ pub struct Population {
     pub script: String,
     /// How many bots run it.
     pub count: u32,
+    /// Set in an open population, whose bots arrive throughout the load: how long each stays at most.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stay: Option<Span>,
     /// The last mile that each of them has.
     pub link: Link,
     /// The table's other keys, which are the script's own.
@@ -103,6 +114,9 @@ pub struct Setup<'a> {
     pub settle: Duration,
     /// The run's seed, for choices that all bots must share.
     pub seed: u64,
+    /// Which of the populations' bots run in this process.
+    pub shard: Shard,
+    pub(crate) secrets: &'a Secrets,
     pub(crate) inputs: &'a std::collections::BTreeMap<String, Input>,
 }
 
@@ -110,6 +124,11 @@ impl Setup<'_> {
     /// The file given for one of [`Game::inputs`].
     pub fn input(&self, name: &str) -> Option<&Input> {
         self.inputs.get(name)
+    }
+
+    /// The value of an environment variable, unless it is unset or blank. Results show `[secret]` in its place.
+    pub fn secret(&self, variable: &str) -> Option<String> {
+        self.secrets.read(variable)
     }
 }
 
@@ -120,6 +139,7 @@ pub struct Parts {
     pub(crate) scripts: Vec<Script>,
     pub(crate) checks: Vec<AnyCheck>,
     pub(crate) notes: Vec<String>,
+    pub(crate) sockets_per_bot: u32,
 }
 
 impl Parts {
@@ -131,12 +151,19 @@ impl Parts {
     /// Adds the script of the next of [`Setup::populations`]: call it once for each, in order.
     ///
     /// A bot plays until [`Host::stopping`], then finishes what it was doing and returns. One that has not returned
-    /// by the scenario's `settle` deadline fails the run.
+    /// by the scenario's `settle` deadline fails the run. Where the load falls and rises again, so does a bot: its
+    /// script runs once more.
     pub fn script<F>(&mut self, script: impl Fn(Bot) -> F + Send + Sync + 'static)
     where
         F: Future<Output = ()> + Send + 'static,
     {
         self.scripts.push(Arc::new(move |bot| Box::pin(script(bot))));
+    }
+
+    /// Says that a bot of this game holds up to `sockets` connections for long, where that is more than one. A load
+    /// test checks its machine's limits against it.
+    pub fn sockets_per_bot(&mut self, sockets: u32) {
+        self.sockets_per_bot = self.sockets_per_bot.max(sockets);
     }
 
     /// Adds a check.
@@ -200,6 +227,9 @@ pub struct Bot {
     pub id: BotId,
     /// Its number in its population, from 0.
     pub index: u32,
+    /// Tells this run from others on the same server, and is the same in all its shards: up to 32 letters, digits,
+    /// `-` and `_`.
+    pub run_id: Arc<str>,
     /// `HOST:PORT` of each server that players may reach: the public ones in a simulation, `--target` for real.
     pub targets: Arc<[String]>,
 }

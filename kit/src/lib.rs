@@ -11,11 +11,14 @@ mod history;
 mod host;
 mod link;
 mod metrics;
+mod pace;
 mod random;
 #[doc(hidden)]
 pub mod results;
 mod run;
 mod scenario;
+mod secrets;
+mod shard;
 mod time;
 mod units;
 mod verdict;
@@ -24,12 +27,14 @@ pub use command::Catalog;
 pub use fault::{Direction, Fault, FaultKind};
 pub use game::{Bot, Bug, Described, Game, Input, Parts, Population, Server, Setup};
 pub use history::{Actor, Board, BotId, Check, Entry, Gauge, Judge, Step, Transit, Trial, Violation};
-pub use host::{File, Files, Host, Listener, Stream, Tap, TimedOut};
+pub use host::{File, Files, Host, Listener, Session, Stream, Tap, TimedOut};
 pub use link::Link;
 pub use metrics::{Flow, HeatMap, Metrics, Plot};
+pub use pace::Pace;
 pub use random::{Random, random_stream};
 pub use results::Verdict;
 pub use scenario::{Mistake, Settings};
+pub use shard::Shard;
 pub use time::Time;
 pub use units::{Bandwidth, Drift, Offset, Share, Span};
 
@@ -38,6 +43,7 @@ pub use units::{Bandwidth, Drift, Offset, Share, Span};
 pub mod harness {
     pub use crate::command::{BAD_INPUT, ScenarioFlags, date, parse_seed, shell_line};
     pub use crate::history::{History, Parcel};
+    pub use crate::host::host_with_bugs;
     pub use crate::host::platform::{Acceptor, BoxFuture, Disk, DiskFile, Platform, Socket, Wire, Work};
     pub use crate::host::real::Real;
     pub use crate::run::{Cast, Run, Seat};

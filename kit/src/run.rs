@@ -1,9 +1,11 @@
 //! A plan with its games' parts, as both harnesses run it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use rand::Rng;
 use tokio_util::sync::CancellationToken;
 
 use crate::game::{Bot, Game, Script, Server, Setup};
@@ -12,7 +14,10 @@ use crate::host::platform::{BoxFuture, Platform};
 use crate::host::{Host, HostParts};
 use crate::link::Link;
 use crate::random::{Random, random_stream};
-use crate::scenario::{Mistake, Plan, Settings};
+use crate::results::RunResult;
+use crate::scenario::{Mistake, Plan, Settings, Shape};
+use crate::secrets::Secrets;
+use crate::shard::Shard;
 use crate::time::Time;
 
 /// turmoil's tick costs hosts cubed.
@@ -26,11 +31,28 @@ pub struct Run {
     pub servers: Vec<Server>,
     /// For the report.
     pub notes: Vec<String>,
+    /// For the bots to mark their players with. It follows from the seed until a harness puts another here.
+    pub id: Arc<str>,
+    /// The share of the plan's bots that run here.
+    pub shard: Shard,
+    /// Where the games' real servers show Prometheus metrics.
+    pub metrics_paths: BTreeSet<&'static str>,
+    secrets: Secrets,
     pub(crate) probes: Vec<&'static str>,
     bugs: Vec<&'static str>,
     checks: Vec<AnyCheck>,
-    /// By the population's place in the plan: its script, and its game's public servers.
-    scripts: BTreeMap<usize, (Script, Arc<[String]>)>,
+    /// By the population's place in the plan.
+    roles: BTreeMap<usize, Arc<Role>>,
+}
+
+/// What the bots of one population share.
+struct Role {
+    game: &'static str,
+    script: Script,
+    /// Its game's public servers.
+    targets: Arc<[String]>,
+    sockets: u32,
+    is_open: bool,
 }
 
 /// One bot of a run, before it starts.
@@ -41,18 +63,31 @@ pub struct Seat {
     pub label: String,
     /// Its last mile in a simulation.
     pub link: Link,
-    /// Its place in the ramp.
-    pub starts_at: Time,
+    /// When it plays, in order. A shift that lasts as long as the load ends at [`Time::MAX`].
+    pub shifts: Vec<Range<Time>>,
     /// Its game's public servers, until a harness puts others here.
     pub targets: Arc<[String]>,
     index: u32,
-    script: Script,
+    role: Arc<Role>,
+}
+
+impl Seat {
+    /// The name of its game.
+    pub fn game(&self) -> &'static str {
+        self.role.game
+    }
+
+    /// How many connections it holds while it plays.
+    pub fn sockets(&self) -> u32 {
+        self.role.sockets
+    }
 }
 
 impl Run {
-    pub(crate) fn assemble(mut plan: Plan, games: &[&dyn Game]) -> Result<Run, Mistake> {
+    pub(crate) fn assemble(mut plan: Plan, games: &[&dyn Game], shard: Shard) -> Result<Run, Mistake> {
         let (mut servers, mut checks, mut notes) = (Vec::new(), Vec::new(), Vec::new());
-        let (mut probes, mut bugs, mut scripts) = (Vec::new(), Vec::new(), BTreeMap::new());
+        let (mut probes, mut bugs, mut roles) = (Vec::new(), Vec::new(), BTreeMap::new());
+        let (secrets, mut metrics_paths) = (Secrets::default(), BTreeSet::new());
         for game in games {
             let own = |script: &str| game.scripts().iter().any(|known| known.name == script);
             let (places, populations): (Vec<_>, Vec<_>) =
@@ -62,13 +97,20 @@ impl Run {
                 refuse_unused(*game, settings, &plan)?;
                 continue;
             }
-            let (duration, settle) = (plan.duration.0, plan.settle.0);
-            let setup = Setup { settings, populations, duration, settle, seed: plan.seed, inputs: &plan.inputs };
+            let (duration, settle, seed, inputs) = (plan.duration.0, plan.settle.0, plan.seed, &plan.inputs);
+            let setup = Setup { settings, populations, duration, settle, seed, shard, secrets: &secrets, inputs };
             let parts = game.assemble(&setup)?;
             assert_eq!(parts.scripts.len(), places.len(), "{} must make one script for each population", game.name());
             let address = |server: &Server| Some(format!("{}:{}", server.name(), server.public_port?));
             let targets: Arc<[String]> = parts.servers.iter().filter_map(address).collect();
-            scripts.extend(places.into_iter().zip(parts.scripts.into_iter().map(|script| (script, targets.clone()))));
+            for (place, script) in places.into_iter().zip(parts.scripts) {
+                let (sockets, is_open) = (parts.sockets_per_bot.max(1), plan.bots[place].stay.is_some());
+                roles.insert(
+                    place,
+                    Arc::new(Role { game: game.name(), script, targets: targets.clone(), sockets, is_open }),
+                );
+            }
+            metrics_paths.extend(game.metrics_path());
             servers.extend(parts.servers);
             checks.extend(parts.checks);
             notes.extend(parts.notes);
@@ -85,7 +127,8 @@ impl Run {
         names.sort_unstable();
         assert!(names.windows(2).all(|pair| pair[0] != pair[1]), "one check would hide another of its name: {names:?}");
         plan.games.retain(|_, settings| !settings.is_empty());
-        Ok(Run { plan, servers, notes, probes, bugs, checks, scripts })
+        let id = format!("{:016x}", random_stream(plan.seed, "run").random::<u64>()).into();
+        Ok(Run { plan, servers, notes, id, shard, metrics_paths, secrets, probes, bugs, checks, roles })
     }
 
     /// A bug that no game of this run has would plant nothing, and the run would pass.
@@ -99,30 +142,44 @@ impl Run {
         }
     }
 
-    /// Every bot, in order of number. Each population is spread evenly over the ramp.
+    /// The value of an environment variable, which [`Run::hide_secrets`] then hides.
+    pub fn secret(&self, variable: &str) -> Option<String> {
+        self.secrets.read(variable)
+    }
+
+    /// Takes out of `result` what the run read from the environment.
+    pub fn hide_secrets(&self, result: &mut RunResult) {
+        self.secrets.hide_in(result);
+    }
+
+    /// Every bot of the shard, in order of number.
     pub fn seats(&self) -> Vec<Seat> {
-        let mut seats = Vec::new();
+        let (shape, mut ids, mut seats) = (Shape::of(&self.plan), (0..).map(BotId), Vec::new());
         for (place, population) in self.plan.bots.iter().enumerate() {
-            let (script, targets) = &self.scripts[&place];
-            for index in 0..population.count {
-                seats.push(Seat {
-                    id: BotId(seats.len() as u32),
-                    label: format!("bots.{place}.{index}"),
-                    link: population.link,
-                    starts_at: Time::ZERO + self.plan.ramp.0 * index / population.count,
-                    targets: targets.clone(),
-                    index,
-                    script: script.clone(),
-                });
-            }
+            let role = &self.roles[&place];
+            let own = (0..population.count).zip(&mut ids).filter(|(_, id)| self.shard.has(*id));
+            seats.extend(own.map(|(index, id)| Seat {
+                id,
+                label: format!("bots.{place}.{index}"),
+                link: population.link,
+                shifts: shape.shifts(population, index),
+                targets: role.targets.clone(),
+                index,
+                role: role.clone(),
+            }));
         }
         seats
     }
 
     /// Hands the checks to a new history, whose true time is `clock`. Only a simulation knows the bots' `links`.
     pub fn begin(&mut self, clock: impl Fn() -> Time + Send + Sync + 'static, links: Option<Vec<Link>>) -> Cast {
+        let history = History::new(clock, std::mem::take(&mut self.checks), links, self.plan.duration.0);
+        if self.shard.count > 1 {
+            history.measure(|metrics| metrics.keep_accounts());
+        }
         Cast {
-            history: History::new(clock, std::mem::take(&mut self.checks), links, self.plan.duration.0),
+            history,
+            run_id: self.id.clone(),
             seed: self.plan.seed,
             planted: self.plan.plant.as_slice().into(),
             load: CancellationToken::new(),
@@ -148,6 +205,7 @@ fn refuse_unused(game: &dyn Game, settings: &Settings, plan: &Plan) -> Result<()
 pub struct Cast {
     /// Where they all record.
     pub history: History,
+    run_id: Arc<str>,
     seed: u64,
     planted: Arc<[String]>,
     load: CancellationToken,
@@ -167,6 +225,7 @@ impl Cast {
             random: Mutex::new(self.random(label)),
             planted: self.planted.clone(),
             stop,
+            sessions: Default::default(),
         })
     }
 
@@ -176,16 +235,31 @@ impl Cast {
         self.host(platform, Actor::Server(server.name().clone()), &label, CancellationToken::new())
     }
 
-    /// A bot's whole life: it waits for its place in the ramp, then runs its script.
-    pub fn play(&self, seat: Seat, platform: impl Platform + 'static) -> BoxFuture<'static, ()> {
-        let host = self.host(platform, Actor::Bot(seat.id), &seat.label, self.load.child_token());
+    /// A bot's whole life: it runs its script once for each shift. Ends with whether it ever left before it was told
+    /// to, which only an open population's bots may.
+    pub fn play(&self, seat: Seat, platform: impl Platform + Clone + 'static) -> BoxFuture<'static, bool> {
+        let cast = self.clone();
         Box::pin(async move {
-            tokio::select! {
-                biased;
-                () = host.sleep_until(seat.starts_at) => {}
-                () = host.stopping() => return,
+            let mut left_early = false;
+            for (number, shift) in seat.shifts.into_iter().enumerate() {
+                let label = if number == 0 { seat.label.clone() } else { format!("{}.{number}", seat.label) };
+                let host = cast.host(platform.clone(), Actor::Bot(seat.id), &label, cast.load.child_token());
+                tokio::select! {
+                    biased;
+                    () = host.sleep_until(shift.start) => {}
+                    () = host.stopping() => break,
+                }
+                let (id, index, run_id, targets) = (seat.id, seat.index, cast.run_id.clone(), seat.targets.clone());
+                let mut script = (seat.role.script)(Bot { host: host.clone(), id, index, run_id, targets });
+                if shift.end == Time::MAX {
+                    script.await;
+                } else if host.timeout(shift.end - host.now(), &mut script).await.is_err() {
+                    host.stop();
+                    script.await;
+                }
+                left_early |= !host.is_stopping() && !seat.role.is_open;
             }
-            (seat.script)(Bot { host, id: seat.id, index: seat.index, targets: seat.targets }).await;
+            left_early
         })
     }
 

@@ -1,7 +1,10 @@
 //! From what a run measured to whether it passed.
 
+use std::collections::BTreeMap;
+
 use crate::results::{FORMAT, MinimumResult, RunResult, Verdict};
 use crate::run::{Cast, Run};
+use crate::scenario::Limit;
 
 /// How a run came to its end.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,6 +21,15 @@ pub enum Ending {
 impl Run {
     /// Ends the checks and judges the run. The harness adds what only it knows, such as the date and the command.
     pub fn conclude(&self, cast: &Cast, ending: Ending) -> RunResult {
+        let mut result = self.measure(cast, ending);
+        result.doubt_idle_checks();
+        result.judge_thresholds(&self.plan.thresholds()).expect("a plan's limits read back");
+        self.hide_secrets(&mut result);
+        result
+    }
+
+    /// Ends the checks, and judges only what also holds for a part of a run: no thresholds and no idle checks.
+    pub fn measure(&self, cast: &Cast, ending: Ending) -> RunResult {
         let plan = &self.plan;
         let mut result = RunResult {
             format: FORMAT,
@@ -25,6 +37,7 @@ impl Run {
             scenario: plan.name.clone(),
             description: plan.description.clone(),
             seed: plan.seed,
+            run_id: self.id.to_string(),
             planted: plan.plant.clone(),
             bots_planned: plan.bot_count(),
             probes: self.probes.iter().map(|probe| ((*probe).into(), 0)).collect(),
@@ -35,7 +48,6 @@ impl Run {
             cast.history.finish_checks();
         }
         cast.history.write_into(&mut result);
-        result.thresholds = plan.thresholds.iter().map(|(metric, limit)| limit.judge(metric, &result)).collect();
         let reached = |(name, minimum): (&String, &u64)| MinimumResult {
             name: name.clone(),
             minimum: *minimum,
@@ -65,22 +77,9 @@ impl Run {
         for probe in result.probes.keys().filter(|probe| !self.probes.contains(&probe.as_str())) {
             doubt(format!("probe {probe}"), format!("the probe {probe} was reached, but no game declares it"));
         }
-        for (name, check) in result.checks.iter().filter(|(_, check)| check.verdict != Verdict::Pass) {
-            reasons.push(match check.evidence.first() {
-                Some(first) => {
-                    let detail = format!("{name} failed: {}: {}", first.subject, first.summary);
-                    (Verdict::Fail, format!("{name}: {}", first.clause), detail)
-                }
-                None => (Verdict::Inconclusive, name.clone(), format!("{name} examined nothing")),
-            });
-        }
-        for threshold in result.thresholds.iter().filter(|threshold| threshold.verdict != Verdict::Pass) {
-            let metric = &threshold.metric;
-            let detail = match threshold.value {
-                Some(value) => format!("{metric} was {value}{}, not {}", threshold.unit, threshold.limit),
-                None => format!("{metric} has a threshold and was never measured"),
-            };
-            reasons.push((threshold.verdict, format!("threshold {metric}"), detail));
+        for (name, first) in result.checks.iter().filter_map(|(name, check)| Some((name, check.evidence.first()?))) {
+            let detail = format!("{name} failed: {}: {}", first.subject, first.summary);
+            reasons.push((Verdict::Fail, format!("{name}: {}", first.clause), detail));
         }
         if let Ending::Complete { unsettled: unsettled @ 1.. } = ending
             && heard
@@ -93,8 +92,52 @@ impl Run {
 }
 
 impl RunResult {
+    /// Adds a reason for each check that examined nothing.
+    pub fn doubt_idle_checks(&mut self) {
+        let idle = self.checks.iter().filter(|(_, check)| check.verdict == Verdict::Inconclusive);
+        for name in idle.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
+            self.add_reason(Verdict::Inconclusive, &name, format!("{name} examined nothing"));
+        }
+    }
+
+    /// Judges `limits`, which are by metric and as a scenario writes them, and adds a reason for each that is not kept.
+    pub fn judge_thresholds(&mut self, limits: &BTreeMap<String, String>) -> Result<(), String> {
+        for (metric, limit) in limits {
+            let threshold = limit.parse::<Limit>()?.judge(metric, self);
+            if threshold.verdict != Verdict::Pass {
+                let detail = match threshold.value {
+                    Some(value) => format!("{metric} was {value}{}, not {}", threshold.unit, threshold.limit),
+                    None => format!("{metric} has a threshold and was never measured"),
+                };
+                self.add_reason(threshold.verdict, format!("threshold {metric}"), detail);
+            }
+            self.thresholds.push(threshold);
+        }
+        Ok(())
+    }
+
+    /// The number that a threshold names, if it was measured: a [count](RunResult::count), `COUNT.per_second`,
+    /// `GAUGE.peak`, `server.SERIES.peak`, `cost.gb_per_month` or `cost.per_month`.
+    pub(crate) fn figure(&self, name: &str) -> Option<f64> {
+        let derived = || match name.rsplit_once('.')? {
+            ("cost", "gb_per_month") => Some(self.cost?.gb_per_month),
+            ("cost", "per_month") => self.cost?.per_month,
+            (counter, "per_second") if self.duration_s > 0.0 => Some(self.count(counter)? as f64 / self.duration_s),
+            (gauge, "peak") => match gauge.strip_prefix("server.") {
+                Some(series) => {
+                    let readings = self.server_metrics.iter().filter_map(|server| server.series.get(series));
+                    readings.flatten().flatten().copied().reduce(f64::max)
+                }
+                None => self.timeline.gauges.get(gauge)?.iter().max().map(|level| *level as f64),
+            },
+            _ => None,
+        };
+        self.count(name).map(|count| count as f64).or_else(|| Some((derived()? * 1e6).round() / 1e6))
+    }
+
     /// The count that a minimum or a threshold names, if it was measured: a counter, `LATENCY.count`, `probes.PROBE`,
-    /// `CHECK`, `CHECK.CLAUSE`, `CHECK.excused.REASON`, or `faults.KIND[.TARGET][.HIT]`.
+    /// `CHECK`, `CHECK.CLAUSE`, `CHECK.excused.REASON`, `faults.KIND[.TARGET][.HIT]`, `[GAME.]errors`, or
+    /// `traffic_in.KIND.FIELD` and the same for `traffic_out`.
     pub fn count(&self, name: &str) -> Option<u64> {
         let after = |prefix: &str| name.strip_prefix(prefix)?.strip_prefix('.');
         let of_check = self.checks.iter().find_map(|(check_name, check)| match after(check_name) {
@@ -108,6 +151,28 @@ impl RunResult {
             .or_else(|| Some(self.latency_ms.get(name.strip_suffix(".count")?)?.count))
             .or_else(|| self.probes.get(after("probes")?).copied())
             .or_else(|| self.count_faults(after("faults")?))
+            .or_else(|| self.count_errors(name.strip_suffix("errors")?))
+            .or_else(|| self.count_traffic(name))
+    }
+
+    /// A game that has counted anything and no error has had none.
+    fn count_errors(&self, prefix: &str) -> Option<u64> {
+        let own = self.counters.iter().filter(|(name, _)| name.starts_with(prefix));
+        let errors = own.map(|(name, count)| if name.split('.').any(|part| part == "errors") { *count } else { 0 });
+        errors.reduce(|total, count| total + count).filter(|_| prefix.is_empty() || prefix.ends_with('.'))
+    }
+
+    fn count_traffic(&self, name: &str) -> Option<u64> {
+        let (table, rest) = name.split_once('.')?;
+        let (kind, field) = rest.rsplit_once('.')?;
+        let traffic = match table {
+            "traffic_in" => self.traffic_in.get(kind)?,
+            "traffic_out" => self.traffic_out.get(kind)?,
+            _ => return None,
+        };
+        let fields =
+            [("messages", traffic.messages), ("raw_bytes", traffic.raw_bytes), ("wire_bytes", traffic.wire_bytes)];
+        fields.into_iter().find(|(known, _)| *known == field).map(|(_, count)| count)
     }
 
     fn count_faults(&self, name: &str) -> Option<u64> {

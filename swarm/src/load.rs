@@ -52,7 +52,7 @@ fn game_of(script: &str) -> &str {
 struct Load {
     cast: Cast,
     watch: Arc<Watch>,
-    bots: JoinSet<()>,
+    bots: JoinSet<bool>,
     metronome: Arc<Metronome>,
     panics: Panics,
     interrupts: mpsc::Receiver<()>,

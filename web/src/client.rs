@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{HeaderValue, Request, Response, header};
+use http::{HeaderMap, HeaderName, HeaderValue, Request, Response, header};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
@@ -13,6 +13,17 @@ use tokio::task::AbortHandle;
 use crate::error::WebError;
 
 const MOST_BODY_BYTES: usize = 16 << 20;
+
+/// Adds those of [`Host::headers`] that the bot has not set itself.
+pub(crate) fn add_run_headers(host: &Host, headers: &mut HeaderMap) -> Result<(), WebError> {
+    for (name, value) in host.headers() {
+        let (Ok(name), Ok(value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
+            return Err(WebError::Protocol(format!("{name} is no valid header")));
+        };
+        headers.entry(name).or_insert(value);
+    }
+    Ok(())
+}
 
 /// Calls one server, one request at a time, over a connection that it opens when needed and keeps. It never retries.
 pub struct HttpClient {
@@ -55,6 +66,7 @@ impl HttpClient {
         sending: impl FnOnce(&Tap),
     ) -> Result<(Response<Bytes>, Tap), WebError> {
         let name = HeaderValue::from_str(&self.address).map_err(|error| WebError::Protocol(error.to_string()))?;
+        add_run_headers(&self.host, request.headers_mut())?;
         request.headers_mut().entry(header::HOST).or_insert(name);
         let host = self.host.clone();
         let exchange = async {

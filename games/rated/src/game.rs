@@ -59,9 +59,14 @@ impl Game for Rated {
         [server::BUGS, &bots::BUGS].concat()
     }
 
+    fn metrics_path(&self) -> Option<&'static str> {
+        Some("/metrics")
+    }
+
     fn assemble(&self, setup: &Setup<'_>) -> Result<Parts, Mistake> {
         let settings: Settings = setup.settings.parse()?;
         let mut parts = Parts::default();
+        parts.sockets_per_bot(2);
         let mut playbook = Playbook::default();
         if let Some(input) = setup.input("pgn") {
             let named = |text| format!("{}: {text}", input.path.display());

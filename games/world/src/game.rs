@@ -40,6 +40,10 @@ impl Game for World {
         bugs::catalogue(<RollbackConvergence as simul_kit::Check>::NAME)
     }
 
+    fn metrics_path(&self) -> Option<&'static str> {
+        Some("/metrics")
+    }
+
     fn assemble(&self, setup: &Setup<'_>) -> Result<Parts, Mistake> {
         let config: Config = setup.settings.parse()?;
         if let Some((key, expected)) = config.mistake() {
@@ -47,6 +51,7 @@ impl Game for World {
         }
         let stage = Stage { seed: setup.seed, cross_board: config.cross_board };
         let mut parts = Parts::default();
+        parts.sockets_per_bot(2);
         let mut expectations = None;
         for population in &setup.populations {
             match population.script.as_str() {

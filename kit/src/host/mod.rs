@@ -4,6 +4,7 @@ mod files;
 mod net;
 pub(crate) mod platform;
 pub(crate) mod real;
+mod session;
 
 use std::any::Any;
 use std::fmt;
@@ -21,6 +22,8 @@ use tokio_util::sync::CancellationToken;
 pub use self::files::{File, Files};
 pub use self::net::{Listener, Stream, Tap};
 use self::platform::{Platform, Work};
+pub use self::session::Session;
+use self::session::Sessions;
 use crate::history::{Actor, Gauge, History};
 use crate::metrics::Flow;
 use crate::random::Random;
@@ -47,6 +50,8 @@ pub struct HostParts {
     pub planted: Arc<[String]>,
     /// Cancelled to ask for an orderly stop.
     pub stop: CancellationToken,
+    /// Of a bot.
+    pub sessions: Sessions,
 }
 
 impl From<HostParts> for Host {
@@ -66,19 +71,25 @@ impl From<TimedOut> for io::Error {
     }
 }
 
+/// For tests: a server process on this machine with deliberate `bugs` switched on.
+#[expect(clippy::disallowed_methods, reason = "a real server's tokens must not be guessable")]
+pub fn host_with_bugs(data: impl Into<PathBuf>, bugs: &[&str]) -> Host {
+    Host::from(HostParts {
+        platform: Box::new(real::Real::new(data)),
+        actor: Actor::Server("server".into()),
+        history: None,
+        random: Mutex::new(Random::from_os_rng()),
+        planted: bugs.iter().map(|bug| (*bug).to_owned()).collect(),
+        stop: CancellationToken::new(),
+        sessions: Sessions::default(),
+    })
+}
+
 impl Host {
     /// A server process on this machine, with its files in `data`. It records nothing and has no planted bug.
     /// Its calls need a tokio runtime.
-    #[expect(clippy::disallowed_methods, reason = "a real server's tokens must not be guessable")]
     pub fn real(data: impl Into<PathBuf>) -> Host {
-        Host::from(HostParts {
-            platform: Box::new(real::Real::new(data)),
-            actor: Actor::Server("server".into()),
-            history: None,
-            random: Mutex::new(Random::from_os_rng()),
-            planted: Arc::default(),
-            stop: CancellationToken::new(),
-        })
+        host_with_bugs(data, &[])
     }
 
     /// This process's monotonic clock.
@@ -164,7 +175,8 @@ impl Host {
         self.0.stop.cancel();
     }
 
-    /// Ends when a server is asked for an orderly stop or, for a bot, when the load is over and the faults have healed.
+    /// Ends when a server is asked for an orderly stop or, for a bot, when its turn is over: the load has fallen
+    /// below it, its `stay` has passed, or the load has ended and the faults have healed.
     pub async fn stopping(&self) {
         self.0.stop.cancelled().await;
         // A frozen process learns of a signal only when it wakes.
@@ -214,6 +226,20 @@ impl Host {
         if let Some(history) = &self.0.history {
             history.measure(|metrics| metrics.latency(name, sample));
         }
+        self.0.platform.latency(name, sample);
+    }
+
+    /// An answer has just come to a request that was due at `intended` and left at `sent`. Adds the time since the
+    /// first to `name`, which a freeze cannot hide from, and the time since the second to `NAME.uncorrected`.
+    pub fn paced_latency(&self, name: &str, intended: Time, sent: Time) {
+        let now = self.now();
+        self.latency(name, now - intended.min(sent));
+        self.latency(&[name, ".uncorrected"].concat(), now - sent);
+    }
+
+    /// The headers that whoever started the run wants on every HTTP request, such as a staging gate's.
+    pub fn headers(&self) -> &[(String, String)] {
+        self.0.platform.headers()
     }
 
     /// Counts one message that a bot received or sent: its size before compression, and as it travelled.

@@ -7,6 +7,7 @@ use std::path::Path;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite};
 
@@ -43,6 +44,12 @@ pub trait Platform: Send + Sync {
     fn disk(&self) -> Arc<dyn Disk>;
     /// Tells of a probe as it is reached.
     fn probe(&self, _name: &'static str) {}
+    /// Tells of a latency as it is measured.
+    fn latency(&self, _name: &str, _sample: Duration) {}
+    /// What every HTTP request must carry.
+    fn headers(&self) -> &[(String, String)] {
+        &[]
+    }
     /// Writes a line of the log.
     fn log(&self, line: fmt::Arguments<'_>);
 }

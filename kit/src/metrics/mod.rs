@@ -4,6 +4,7 @@ mod latency;
 mod plots;
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::time::Duration;
 
 use self::latency::Histograms;
@@ -11,6 +12,9 @@ use self::plots::{Cells, Points};
 pub use self::plots::{HeatMap, Plot};
 use crate::results::{RunResult, Timeline, Traffic};
 use crate::time::Time;
+
+/// For each check. An account takes about a hundred bytes.
+const MOST_ACCOUNTS: usize = 100_000;
 
 /// Which way a message went, seen from the bot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -54,6 +58,8 @@ pub struct Metrics {
     gauges: BTreeMap<String, Vec<u64>>,
     plots: BTreeMap<&'static str, Points>,
     heat_maps: BTreeMap<&'static str, Cells>,
+    /// By check and subject. Only a shard keeps them.
+    accounts: Option<BTreeMap<String, BTreeMap<String, String>>>,
 }
 
 /// Changes the entry `name`, allocating its key only the first time.
@@ -89,6 +95,42 @@ impl Metrics {
         self.heat_maps.entry(map.title).or_insert_with(|| Cells::new(map)).add(x, y);
     }
 
+    /// Whether the run is one of several shards, whose checks each see only their own bots.
+    pub fn is_sharded(&self) -> bool {
+        self.accounts.is_some()
+    }
+
+    /// In a shard, keeps what its bots saw of a `subject` that bots of other shards may see too, such as how a game
+    /// went. Merging fails the check called `check` where two shards' accounts of a subject differ.
+    pub fn attest(&mut self, check: &str, subject: impl Display, account: impl Display) {
+        let Some(accounts) = &mut self.accounts else { return };
+        let kept = accounts.entry(check.into()).or_default();
+        if kept.len() < MOST_ACCOUNTS {
+            kept.insert(subject.to_string(), account.to_string());
+        } else {
+            self.count("shards.accounts_dropped", 1);
+        }
+    }
+
+    pub(crate) fn keep_accounts(&mut self) {
+        self.accounts = Some(BTreeMap::new());
+    }
+
+    #[doc(hidden)]
+    pub fn take_accounts(&mut self) -> BTreeMap<String, BTreeMap<String, String>> {
+        self.accounts.take().unwrap_or_default()
+    }
+
+    /// The totals so far, with a timeline that has only the last closed interval's gauges and latencies.
+    #[doc(hidden)]
+    pub fn so_far(&self) -> RunResult {
+        let mut result = RunResult { duration_s: self.interval_start().as_secs_f64(), ..RunResult::default() };
+        self.write_totals(&mut result);
+        result.timeline.gauges = each(&self.gauges, |levels| Vec::from_iter(levels.last().copied()));
+        result.timeline.latency_ms = each(&self.latencies, |it| Vec::from_iter(it.spreads.last().copied()));
+        result
+    }
+
     pub(crate) fn message(&mut self, flow: Flow, kind: &str, raw_bytes: usize, wire_bytes: usize) {
         self.count("messages", 1);
         update(&mut self.traffic[flow as usize], kind, |messages| {
@@ -120,25 +162,32 @@ impl Metrics {
         }
     }
 
-    pub(crate) fn write_into(&self, result: &mut RunResult) {
+    fn write_totals(&self, result: &mut RunResult) {
         let total = |messages: &Messages| Traffic {
             messages: messages.count,
             raw_bytes: messages.raw_bytes,
             wire_bytes: messages.wire_bytes.total,
         };
-        let over_time = |messages: &Messages| messages.wire_bytes.intervals.clone();
         let [inbound, outbound] = &self.traffic;
         result.counters = each(&self.counters, |counter| counter.total);
-        result.latency_ms = each(&self.latencies, Histograms::summary);
+        result.latency_ms =
+            self.latencies.iter().filter_map(|(name, it)| Some((name.clone(), it.whole.summary()?))).collect();
         result.traffic_in = each(inbound, total);
         result.traffic_out = each(outbound, total);
+    }
+
+    pub(crate) fn write_into(&self, result: &mut RunResult) {
+        let over_time = |messages: &Messages| messages.wire_bytes.intervals.clone();
+        let [inbound, outbound] = &self.traffic;
+        self.write_totals(result);
         result.plots = self.plots.values().map(Points::data).collect();
         result.heat_maps = self.heat_maps.values().map(Cells::data).collect();
         result.timeline = Timeline {
             ends_s: self.ends.iter().map(|end| end.as_secs_f64()).collect(),
             counters: each(&self.counters, |counter| counter.intervals.clone()),
             gauges: self.gauges.clone(),
-            latency_ms: each(&self.latencies, |histograms| histograms.intervals.clone()),
+            latency_ms: each(&self.latencies, |histograms| histograms.spreads.clone()),
+            histograms: each(&self.latencies, |histograms| histograms.encoded.clone()),
             traffic_in: each(inbound, over_time),
             traffic_out: each(outbound, over_time),
         };

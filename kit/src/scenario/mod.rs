@@ -5,6 +5,7 @@ mod draws;
 mod faults;
 mod plan;
 mod settings;
+mod shape;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -19,19 +20,23 @@ use toml::Table;
 use self::faults::Stage;
 pub use self::plan::Plan;
 pub use self::settings::{Mistake, Settings};
+pub(crate) use self::shape::Shape;
+use self::shape::{LoadStage, Rate};
 pub use self::source::{Override, Source};
-use self::threshold::Limit;
+pub(crate) use self::threshold::Limit;
 use crate::game::{Game, Input, Population};
 use crate::link::Link;
 use crate::random::random_stream;
 use crate::run::Run;
-use crate::units::Span;
+use crate::shard::Shard;
+use crate::units::{Share, Span};
 
 /// The most bots in one run.
 pub const MOST_BOTS: u32 = 2_000_000;
 /// The largest seed, which is the largest integer in TOML.
 pub const MOST_SEED: u64 = i64::MAX as u64;
 const MOST_FAULTS: usize = 10_000;
+const MOST_STAGES: usize = 1000;
 const MOST_SCENARIO_MIB: u64 = 4;
 const MOST_INPUT_MIB: u64 = 256;
 
@@ -50,6 +55,8 @@ pub struct Options {
     pub inputs: BTreeMap<String, PathBuf>,
     /// Applied in order, before everything else.
     pub overrides: Vec<Override>,
+    /// The share of the bots to run.
+    pub shard: Shard,
 }
 
 #[expect(clippy::disallowed_types, reason = "a run's files are read before it starts")]
@@ -90,16 +97,17 @@ impl Source {
         root.expect(fault_tables.len() <= MOST_FAULTS, "faults", format!("at most {MOST_FAULTS} faults"))?;
         let mut plan = self.read_plan(&mut root, seed, games, options)?;
 
-        let (written_bots, written_duration) = (plan.bot_count(), plan.duration.0);
+        let written_duration = plan.duration.0;
+        plan.stretch_to(options.duration.unwrap_or(plan.duration));
+        let stretch = plan.duration.0.div_duration_f64(written_duration);
+        let written_bots: u64 = plan.bots.iter().map(|population| u64::from(population.count)).sum();
+        root.expect(written_bots <= MOST_BOTS.into(), "bots", format!("at most {MOST_BOTS} bots in all"))?;
         if let Some(total) = options.bots {
             plan.resize(total).map_err(Mistake::new)?;
         }
-        plan.duration = options.duration.unwrap_or(plan.duration);
-        let stretch = plan.duration.0.div_duration_f64(written_duration);
-        plan.ramp = Span::millis(plan.ramp.0.mul_f64(stretch).as_millis() as u64).min(plan.duration);
-        plan.scale_minimums(stretch * f64::from(plan.bot_count()) / f64::from(written_bots));
+        plan.scale_minimums(stretch * f64::from(plan.bot_count()) / written_bots as f64);
 
-        let mut run = Run::assemble(plan, games)?;
+        let mut run = Run::assemble(plan, games, options.shard)?;
         run.refuse_unknown_names(&root)?;
         let servers = run.servers.iter().map(|server| &**server.name()).collect();
         let stage = Stage { servers, probes: &run.probes, duration: written_duration, stretch };
@@ -128,7 +136,10 @@ impl Source {
         let thresholds = root.take_table("thresholds")?.leaves()?;
         let minimums = root.take_table("minimums")?.leaves()?;
         let populations = root.take_tables("bots")?;
-        let plan = Plan {
+        let stages = read_stages(root, ramp)?;
+        let staged = (!stages.is_empty()).then(|| Span(stages.iter().map(|stage| stage.lasts.0).sum()));
+        let (duration, ramp) = (duration.or(staged), ramp.or(staged.map(|_| Span::default())));
+        let mut plan = Plan {
             format,
             name: root.take("name")?.unwrap_or_else(|| self.stem()),
             description: root.take("description")?.unwrap_or_default(),
@@ -143,7 +154,8 @@ impl Source {
                 .iter()
                 .map(|game| Ok((game.name().into(), root.take_table(game.name())?)))
                 .collect::<Result<_, _>>()?,
-            bots: read_populations(populations, games)?,
+            bots: Vec::new(),
+            stages,
             faults: Vec::new(),
             thresholds: thresholds
                 .iter()
@@ -152,12 +164,14 @@ impl Source {
             minimums: minimums.iter().map(|leaf| (leaf.name(), leaf.value)).collect(),
         };
         root.refuse_the_rest()?;
+        root.expect(plan.duration <= Span::secs(7 * 24 * 3600), "stages", "at most a week in all")?;
         root.expect(plan.duration >= Span::secs(1), "duration", "at least a second, such as `duration = \"3m\"`")?;
         root.expect(plan.ramp <= plan.duration, "ramp", "no more than the duration")?;
         root.expect(plan.settle >= Span::secs(1), "settle", "at least \"1s\"")?;
+        let full_seconds = Shape::of(&plan).area();
+        root.expect(full_seconds > 0.0, "stages", "some load within the duration")?;
+        plan.bots = read_populations(populations, games, full_seconds)?;
         root.expect(!plan.bots.is_empty(), "bots", "at least one [[bots]] table")?;
-        let total: u64 = plan.bots.iter().map(|population| u64::from(population.count)).sum();
-        root.expect(total <= MOST_BOTS.into(), "bots", format!("at most {MOST_BOTS} bots in all"))?;
         Ok(plan)
     }
 
@@ -181,10 +195,23 @@ impl Source {
     }
 }
 
+fn read_stages(root: &mut Settings, ramp: Option<Span>) -> Result<Vec<LoadStage>, Mistake> {
+    let stages: Vec<LoadStage> = root.take_tables("stages")?.iter().map(Settings::parse).collect::<Result<_, _>>()?;
+    if !stages.is_empty() {
+        root.expect(stages.len() <= MOST_STAGES, "stages", format!("at most {MOST_STAGES} stages"))?;
+        root.expect(ramp.unwrap_or_default().0.is_zero(), "ramp", "either a ramp or [[stages]], which replace it")?;
+        let peaks = stages.iter().any(|stage| stage.to == Share(1.0));
+        root.expect(peaks, "stages", "a stage with `to = \"100%\"`: the populations give the load at its peak")?;
+    }
+    Ok(stages)
+}
+
 /// A population may be empty, so that a seed can draw its absence.
-fn read_populations(tables: Vec<Settings>, games: &[&dyn Game]) -> Result<Vec<Population>, Mistake> {
-    let mut populations =
-        tables.iter().map(|table| read_population(table.clone(), games)).collect::<Result<Vec<_>, _>>()?;
+fn read_populations(tables: Vec<Settings>, games: &[&dyn Game], full_seconds: f64) -> Result<Vec<Population>, Mistake> {
+    let mut populations = tables
+        .iter()
+        .map(|table| read_population(table.clone(), games, full_seconds))
+        .collect::<Result<Vec<_>, _>>()?;
     populations.retain(|population| population.count > 0);
     if let Some(first) = tables.first() {
         first.expect(!populations.is_empty(), "count", "at least one bot in the scenario")?;
@@ -192,13 +219,26 @@ fn read_populations(tables: Vec<Settings>, games: &[&dyn Game]) -> Result<Vec<Po
     Ok(populations)
 }
 
-fn read_population(mut table: Settings, games: &[&dyn Game]) -> Result<Population, Mistake> {
+/// The load amounts to `full_seconds` at its peak rate.
+fn read_population(mut table: Settings, games: &[&dyn Game], full_seconds: f64) -> Result<Population, Mistake> {
     let known: Vec<_> = games.iter().flat_map(|game| game.scripts()).map(|script| script.name).collect();
     let script: String = table.require("script", &format!("{:?}", known.first().unwrap_or(&"game.player")))?;
     if !known.contains(&script.as_str()) {
         return Err(table.unknown("script", "script", &script, known));
     }
-    let count: i64 = table.require("count", "100")?;
+    let (arrivals, stay) = (table.take::<Rate>("arrivals")?, table.take::<Span>("stay")?);
+    table.expect(stay.is_none_or(|stay| !stay.0.is_zero()), "stay", "longer than \"0s\"")?;
+    let count: i64 = match arrivals {
+        None => table.require("count", "100")?,
+        Some(Rate(rate)) => {
+            let count = ((rate * full_seconds).round() as i64).max(1);
+            let counted = table.take::<i64>("count")?.is_some();
+            table.expect(!counted, "count", "either `count` or `arrivals`")?;
+            table.expect(stay.is_some(), "arrivals", "`stay` beside it, such as `stay = \"30s\"`")?;
+            table.expect(count <= MOST_BOTS.into(), "arrivals", format!("at most {MOST_BOTS} bots in all"))?;
+            count
+        }
+    };
     table.expect((0..=MOST_BOTS.into()).contains(&count), "count", format!("from 0 to {MOST_BOTS} bots"))?;
-    Ok(Population { script, count: count as u32, link: Link::take(&mut table)?, settings: table })
+    Ok(Population { script, count: count as u32, stay, link: Link::take(&mut table)?, settings: table })
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use super::settings::Settings;
+use super::shape::{LoadStage, Shape};
 use super::threshold::Limit;
 use crate::fault::Fault;
 use crate::game::{Input, Population};
@@ -33,6 +34,8 @@ pub struct Plan {
     #[serde(flatten)]
     pub(crate) games: BTreeMap<String, Settings>,
     pub bots: Vec<Population>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(crate) stages: Vec<LoadStage>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub faults: Vec<Fault>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -80,6 +83,36 @@ impl Plan {
     /// Keeps the thresholds on the metrics that `keep` picks.
     pub fn keep_thresholds(&mut self, keep: impl Fn(&str) -> bool) {
         self.thresholds.retain(|metric, _| keep(metric));
+    }
+
+    /// Each threshold's metric and limit.
+    pub fn thresholds(&self) -> BTreeMap<String, String> {
+        self.thresholds.iter().map(|(metric, limit)| (metric.clone(), limit.to_string())).collect()
+    }
+
+    /// Whether the load only rises and then holds, and every bot stays to the end.
+    pub fn is_steady(&self) -> bool {
+        self.stages.is_empty() && self.bots.iter().all(|population| population.stay.is_none())
+    }
+
+    /// Tells it from any plan that asks for another load, whatever the paths of its inputs.
+    pub fn hash(&self) -> String {
+        let mut hasher = xxhash_rust::xxh3::Xxh3::new();
+        hasher.update(self.to_toml().as_bytes());
+        self.inputs.values().for_each(|input| hasher.update(&input.bytes));
+        format!("{:016x}", hasher.digest())
+    }
+
+    /// Makes the load last for `duration`. The ramp and the stages stretch with it, and bots arrive as often as before.
+    pub(super) fn stretch_to(&mut self, duration: Span) {
+        let (factor, area) = (duration.0.div_duration_f64(self.duration.0), Shape::of(self).area());
+        let stretched = |span: Span| Span::millis(span.0.mul_f64(factor).as_millis() as u64);
+        (self.duration, self.ramp) = (duration, stretched(self.ramp).min(duration));
+        self.stages.iter_mut().for_each(|stage| stage.lasts = stretched(stage.lasts));
+        let growth = Shape::of(self).area() / area;
+        for population in self.bots.iter_mut().filter(|population| population.stay.is_some()) {
+            population.count = ((f64::from(population.count) * growth).round() as u32).max(1);
+        }
     }
 
     /// Shares `total` bots among the populations in their proportions, and gives each at least one.

@@ -25,7 +25,7 @@ const STATISTICS: [Statistic; 7] = [
 #[derive(Clone, Copy, Debug)]
 enum Bound {
     Latency(Span),
-    Count(u64),
+    Number(f64),
 }
 
 /// A comparison with a bound: `< 200ms`.
@@ -36,14 +36,15 @@ impl Limit {
     fn parse(text: &str) -> Option<Limit> {
         let comparison = COMPARISONS.into_iter().find(|(sign, _)| text.starts_with(sign))?;
         let bound = text[comparison.0.len()..].trim();
-        Some(Limit(comparison, bound.parse().map(Bound::Count).ok().or(Span::parse(bound).map(Bound::Latency))?))
+        let number = bound.parse().ok().filter(|number: &f64| number.is_finite() && *number >= 0.0);
+        Some(Limit(comparison, number.map(Bound::Number).or(Span::parse(bound).map(Bound::Latency))?))
     }
 
     /// Refuses a duration as the bound of a count, and the reverse.
     pub(super) fn fitting(leaf: &Leaf<Limit>) -> Result<Limit, Mistake> {
         match (statistic(&leaf.name()), leaf.value.1) {
-            (Some(_), Bound::Latency(_)) | (None, Bound::Count(_)) => Ok(leaf.value),
-            (Some(_), Bound::Count(_)) => Err(leaf.mistake("expected a duration with its unit, such as \"< 200ms\"")),
+            (Some(_), Bound::Latency(_)) | (None, Bound::Number(_)) => Ok(leaf.value),
+            (Some(_), Bound::Number(_)) => Err(leaf.mistake("expected a duration with its unit, such as \"< 200ms\"")),
             (None, Bound::Latency(_)) => {
                 let statistics = STATISTICS.map(|(name, _)| format!("`.{name}`")).join(", ");
                 Err(leaf.mistake(format!("expected the name of a latency followed by one of {statistics}")))
@@ -58,7 +59,7 @@ impl Limit {
                 let value = statistic(metric).and_then(|(name, (_, read))| result.latency_ms.get(name).map(read));
                 (value, span.0.as_micros() as f64 / 1000.0, "ms")
             }
-            Bound::Count(count) => (result.count(metric).map(|value| value as f64), count as f64, ""),
+            Bound::Number(number) => (result.figure(metric), number, ""),
         };
         let verdict = match value {
             None => Verdict::Inconclusive,
@@ -79,9 +80,9 @@ impl fmt::Display for Limit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.1 {
             Bound::Latency(span) => write!(f, "{} {span}", self.0.0),
-            Bound::Count(count) => write!(f, "{} {count}", self.0.0),
+            Bound::Number(number) => write!(f, "{} {number}", self.0.0),
         }
     }
 }
 
-written_as_text!(Limit, "<, <=, > or >= and then a duration or a whole number, such as \"< 200ms\"");
+written_as_text!(Limit, "<, <=, > or >= and then a duration or a number, such as \"< 200ms\"");

@@ -1,10 +1,16 @@
 //! What a run leaves in `result.json`.
 
+mod load;
+mod samples;
+
 use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+
+pub use self::load::{Cost, GaveOut, LimitSearch, LimitStep, ServerMetrics, ShardResult, TargetResult};
+pub use self::samples::Samples;
 
 pub use crate::history::{Bar, Board, Piece, Step};
 
@@ -52,6 +58,8 @@ pub struct RunResult {
     pub scenario: String,
     pub description: String,
     pub seed: u64,
+    /// What the bots mark their players with.
+    pub run_id: String,
     pub planted: Vec<String>,
     /// The URLs that a real run drove. A simulated run has none.
     pub targets: Vec<String>,
@@ -84,6 +92,13 @@ pub struct RunResult {
     pub timeline: Timeline,
     pub plots: Vec<PlotData>,
     pub heat_maps: Vec<HeatMapData>,
+    pub by_target: Vec<TargetResult>,
+    pub server_metrics: Vec<ServerMetrics>,
+    pub cost: Option<Cost>,
+    /// Set until the shards are merged.
+    pub shard: Option<ShardResult>,
+    /// Set by `find-limit`, and then the rest is one of its steps.
+    pub limit: Option<LimitSearch>,
 }
 
 /// What a binary was made from. A seed repeats only where these are the same.
@@ -203,6 +218,8 @@ pub struct Timeline {
     pub gauges: BTreeMap<String, Vec<u64>>,
     /// Missing where an interval has no sample.
     pub latency_ms: BTreeMap<String, Vec<Option<Spread>>>,
+    /// The same intervals without loss, as [`Samples`].
+    pub histograms: BTreeMap<String, Vec<Option<String>>>,
     /// Wire bytes by kind of message.
     pub traffic_in: BTreeMap<String, Vec<u64>>,
     pub traffic_out: BTreeMap<String, Vec<u64>>,
