@@ -22,8 +22,10 @@ pub(crate) enum Fact {
 pub(crate) enum Play {
     /// The player decided on the move for `ply`. For a premove this comes before the turn.
     Chose { ply: Ply, uci: String },
-    /// One attempt at a move. `connected_first` if it had to wait for a new connection.
-    Sent { request: MoveRequest, connected_first: bool },
+    /// An attempt at a move has to wait for a new connection, which may never come.
+    Dialling,
+    /// One attempt at a move.
+    Sent(MoveRequest),
     /// The answer to an attempt.
     Acked(MoveAck),
     /// The server's refusal of an attempt, for a reason other than its own health.

@@ -1,6 +1,8 @@
 //! A bot's HTTP calls: one kept connection, and the next node after each failure.
 
+use std::future::pending;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bytes::Bytes;
@@ -16,8 +18,8 @@ use crate::protocol::{Code, GameId, Refusal};
 
 /// A node answers within 4 s, and the slowest link needs two round trips besides.
 const CALL_LIMIT: Duration = Duration::from_secs(6);
-/// A request that leaves later than this after the call began has waited for a handshake.
-const AT_ONCE: Duration = Duration::from_micros(1500);
+/// A request that has not left by this time is waiting for a handshake.
+const AT_ONCE: Duration = Duration::from_millis(1);
 
 /// One request.
 #[derive(Clone)]
@@ -128,7 +130,8 @@ impl Api {
 
     async fn exchange(&self, http: &mut HttpClient, route: Route) -> Option<Answer<Bytes>> {
         let (host, Route { kind, method, path, body, sending }) = (&self.bot.host, route);
-        let (size, began) = (body.len(), host.now());
+        let (size, has_left) = (body.len(), AtomicBool::new(false));
+        let move_in = sending.as_ref().filter(|(_, play)| matches!(play, Play::Sent(_))).map(|(game, _)| *game);
         let mut request = Request::builder().method(method).uri(path).body(body).expect("paths hold only ids");
         *request.headers_mut() = self.headers();
         if size > 0 {
@@ -136,14 +139,25 @@ impl Api {
         }
         let leaving = |tap: &Tap| {
             host.message(Flow::Out, kind, size, size);
-            if let Some((game, mut play)) = sending {
-                if let Play::Sent { connected_first, .. } = &mut play {
-                    *connected_first = host.now() - began > AT_ONCE;
-                }
+            has_left.store(true, Ordering::Relaxed);
+            if let Some((game, play)) = sending {
                 tap.record_sending(Fact::Play(game, play));
             }
         };
-        let called = http.call_tapped(request, CALL_LIMIT, leaving).await;
+        let note_a_handshake = async {
+            if let Some(game) = move_in.filter(|_| !has_left.load(Ordering::Relaxed)) {
+                host.sleep(AT_ONCE).await;
+                if !has_left.load(Ordering::Relaxed) {
+                    host.record(Fact::Play(game, Play::Dialling));
+                }
+            }
+            pending().await
+        };
+        let called = tokio::select! {
+            biased;
+            called = http.call_tapped(request, CALL_LIMIT, leaving) => called,
+            never = note_a_handshake => never,
+        };
         let (response, tap) = called.inspect_err(|error| count_error(host, error.cause())).ok()?;
         host.message(Flow::In, kind, response.body().len(), response.body().len());
         if response.status().is_success() {

@@ -203,7 +203,7 @@ impl<'a> Table<'a> {
 
     fn move_route(&self, request: &MoveRequest) -> Route {
         Route::post("rated.move", format!("/v1/games/{}/moves", self.game), request)
-            .recorded(self.game, Play::Sent { request: request.clone(), connected_first: false })
+            .recorded(self.game, Play::Sent(request.clone()))
     }
 
     fn post(&mut self, id: u32, call: &Call) {

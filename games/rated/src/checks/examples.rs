@@ -111,7 +111,7 @@ pub(crate) fn chose(ply: Ply) -> Play {
 }
 
 pub(crate) fn sent(ply: Ply) -> Play {
-    Play::Sent { request: request(ply), connected_first: false }
+    Play::Sent(request(ply))
 }
 
 pub(crate) fn heard(moved: Moved) -> Play {

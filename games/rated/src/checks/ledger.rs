@@ -117,7 +117,8 @@ fn describe(fact: &Fact) -> Option<(&'static str, Option<u32>, &str)> {
         Fact::Claim(Claim::Resumed { used_ms, .. }) => ("resumed the turn; milliseconds used:", Some(*used_ms), ""),
         Fact::Play(_, play) => match play {
             Play::Chose { ply, uci } => ("chose move", Some(ply + 1), uci),
-            Play::Sent { request, .. } => ("sent move", Some(request.ply + 1), &request.uci),
+            Play::Dialling => ("waits for a new connection", None, ""),
+            Play::Sent(request) => ("sent move", Some(request.ply + 1), &request.uci),
             Play::Acked(ack) => ("got the acknowledgement of move", Some(ack.ply), &ack.uci),
             Play::Refused { request, .. } => ("was refused move", Some(request.ply + 1), &request.uci),
             Play::Heard { event: Event::MoveCommitted(moved), .. } => ("heard move", Some(moved.ply), &moved.uci),

@@ -198,7 +198,7 @@ impl Game {
                 viewer.chosen.retain(|(earlier, _)| earlier + 2 >= *ply);
                 viewer.chosen.push((*ply, uci.clone()));
             }
-            Play::Sent { request, .. } => {
+            Play::Sent(request) => {
                 if let Some(first) =
                     viewer.chosen.iter().position(|(ply, uci)| *ply == request.ply && *uci == request.uci)
                 {

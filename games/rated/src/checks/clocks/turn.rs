@@ -59,8 +59,10 @@ pub(super) struct Turn {
     pub runner: Option<Arc<str>>,
     pub was_refunded: bool,
     pub handed_over: Option<Time>,
-    /// When the mover first sent the move, and whether that took a new connection.
-    pub first_attempt: Option<(Time, bool)>,
+    /// When the mover first sent the move.
+    pub first_attempt: Option<Time>,
+    /// Before that, the move waited for a new connection.
+    pub dialled: bool,
     /// The mover's socket closed, perhaps over a move that a node had yet to read.
     pub line_broke: bool,
     committed: Time,
@@ -91,6 +93,7 @@ impl Turn {
             was_refunded: false,
             handed_over: None,
             first_attempt: None,
+            dialled: false,
             line_broke: false,
             committed: now,
             not_before,
@@ -251,11 +254,11 @@ impl Game {
 
     fn outside_the_promise(&self, court: &Court<'_>, link: Option<Link>) -> Option<&'static str> {
         let turn = &self.turn;
-        let (Some(push), Some((sent, false))) = (self.clear_push(court), turn.first_attempt) else {
+        let (Some(push), Some(sent)) = (self.clear_push(court), turn.first_attempt) else {
             return Some("no-open-connection");
         };
         let first_arrived = turn.arrivals.first().is_some_and(|first| first.entered <= sent + HOP && !first.disturbed);
-        if turn.line_broke {
+        if turn.line_broke || turn.dialled {
             Some("no-open-connection")
         } else if push.disturbed || !first_arrived {
             Some("link-disturbed")

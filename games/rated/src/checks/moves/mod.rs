@@ -103,7 +103,7 @@ impl Game {
         let side = case.side_of(bot);
         match (play, side) {
             (Play::Chose { ply, uci }, Some(side)) => self.line.chose(side, *ply, uci),
-            (Play::Sent { request, .. }, Some(side)) => self.line.sent(side, request, judge.now()),
+            (Play::Sent(request), Some(side)) => self.line.sent(side, request, judge.now()),
             (Play::Acted(action), Some(side)) => self.line.acted(side, *action),
             (Play::Refused { request, code }, Some(side)) => self.line.refused(case, side, request, *code, judge),
             (Play::Acked(ack), _) => {

@@ -6,6 +6,7 @@ use super::Owner;
 use super::hosted::{Caller, Hosted, Pending, Write};
 use crate::claims::Claim;
 use crate::protocol::{Code, Event, GameId, Refusal};
+use crate::rules::clock::millis;
 use crate::rules::table::Verdict;
 use crate::server::answers::{self, Moment};
 use crate::server::probes;
@@ -74,8 +75,9 @@ impl Owner {
     pub(super) fn advance(&mut self, game: GameId, moment: Moment) {
         let serves = self.serves(game);
         let Some(hosted) = self.games.get_mut(&game).filter(|_| serves) else { return };
-        if hosted.table.poll_resumed(moment.now) {
-            let (ply, used_ms) = (hosted.table.game.ply, crate::rules::clock::millis(hosted.table.turn.used));
+        // The mover may be back before the refund is durable, and the refund comes first.
+        if hosted.write.is_none() && hosted.table.poll_resumed(moment.now) {
+            let (ply, used_ms) = (hosted.table.game.ply, millis(hosted.table.turn.used_at(moment.now)));
             Claim::Resumed { game, ply, used_ms }.record(&self.host);
             self.unreported.insert(game);
         }
