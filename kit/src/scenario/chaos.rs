@@ -71,13 +71,16 @@ impl Stage<'_> {
         let how_many = random.random_range(1..=allowed.len());
         let chosen: Vec<_> = allowed.choose_multiple(random, how_many).collect();
         let is_chosen = |kind: &FaultKind| chosen.iter().any(|name| name.eq_ignore_ascii_case(kind.name()));
+        // Long faults would otherwise be too rare to meet each other, or to outlast a lease.
+        let longest_ms = longest.0.as_millis() as u64;
+        let shortest_ms = if random.random_ratio(1, 3) { longest_ms / 2 + 1 } else { 250 };
         let faults = (0..count).map(|_| {
             let kinds: Vec<_> = kinds(random).into_iter().filter(is_chosen).collect();
             let mut fault = self.place(kinds[random.random_range(0..kinds.len())], random);
             let duration_ms = self.duration.as_millis() as u64;
             fault.at =
                 self.stretched(Duration::from_millis(random.random_range(duration_ms / 10..duration_ms * 9 / 10)));
-            let lasts = Duration::from_millis(any_scale(random, 250, longest.0.as_millis() as u64)).min(longest.0);
+            let lasts = Duration::from_millis(any_scale(random, shortest_ms, longest_ms)).min(longest.0);
             fault.lasts = (fault.kind != FaultKind::Reset).then(|| self.stretched(lasts).max(Span::millis(1)));
             fault.on = probes.choose(random).filter(|_| random.random_bool(AIMED)).cloned();
             // The process that reaches the probe is the one caught in the act.
