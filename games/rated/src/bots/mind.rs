@@ -87,7 +87,7 @@ impl Mind {
         let glance = between(&mut self.random, 300, 2000);
         if position.ply >= self.quits_at {
             return vec![(glance, Intent::Quit)];
-        } else if resigns && position.ply >= 2 {
+        } else if (resigns || self.role == Role::Canceller) && position.ply >= 2 {
             return vec![(glance, Intent::Act(Action::Resign))];
         }
         let Some(chosen) = may_move.then(|| self.choose(position)).flatten() else { return Vec::new() };

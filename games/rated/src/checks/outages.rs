@@ -101,9 +101,22 @@ impl Outages {
     /// Whether a fault may have held up a message between the node `entry` and `owner` at some time in the span.
     pub(super) fn hinders(&self, entry: &str, owner: &str, from: Time, until: Time) -> bool {
         self.0.iter().any(|struck| {
-            let delays_messages = !matches!(struck.fault.kind, FaultKind::Clock { .. } | FaultKind::SlowDisk { .. });
+            let delays_messages = match struck.fault.kind {
+                // When the store's clock jumps, nodes take each other for dead until each has renewed.
+                FaultKind::Clock { .. } => [struck.start, struck.end].iter().any(|at| (from - AFTERMATH..=until).contains(at)),
+                FaultKind::SlowDisk { .. } => false,
+                _ => true,
+            };
             let on_the_way = struck.can_stop(owner) || struck.can_stop(entry) || struck.is_between(entry, owner);
             delays_messages && on_the_way && struck.overlaps(from - AFTERMATH, until)
+        })
+    }
+
+    /// Whether a request that the node `entry` has taken may have been kept from `owner`, to reach it in the span.
+    pub(super) fn holds_requests(&self, entry: &str, owner: &str, from: Time, until: Time) -> bool {
+        self.0.iter().any(|struck| {
+            let is_frozen = struck.fault.kind == FaultKind::Pause && (struck.is_on(entry) || struck.is_on(owner));
+            (is_frozen || struck.is_between(entry, owner)) && struck.overlaps(from, until)
         })
     }
 

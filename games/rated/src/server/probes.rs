@@ -36,6 +36,8 @@ probes! {
     OVERTAKEN_BY_FLAG = "rated.overtaken_by_flag";
     /// A cancel found its ticket matched.
     CANCEL_LOST_RACE = "rated.cancel_lost_race";
+    /// A matcher has chosen pairs and has not yet told the store.
+    PAIRS_CHOSEN = "rated.pairs_chosen";
     /// A matcher's pair was no longer there to be made.
     MATCH_LOST_RACE = "rated.match_lost_race";
     /// A socket was closed because it took no data or gave no sign of life.

@@ -33,6 +33,7 @@ async fn match_once(node: &Node) -> Stored<()> {
     pairs.truncate(MOST_PAIRS);
     let proposed = pairs.len();
     if proposed + expired.len() > 0 {
+        node.host.probe(probes::PAIRS_CHOSEN);
         let games = node.store.call(Pair { node: node.cluster.id, pairs, expired }).await?;
         if games.len() < proposed {
             node.host.probe(probes::MATCH_LOST_RACE);

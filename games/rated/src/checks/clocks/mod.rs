@@ -10,6 +10,7 @@ mod refunds;
 mod tests;
 mod turn;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -120,8 +121,8 @@ struct Seat {
     synced_since: Option<Time>,
     /// When a pong of theirs first reached a node that could tell the present owner.
     measured_since: Option<Time>,
-    /// When a request of theirs last reached a node.
-    asked_at: Option<Time>,
+    /// When a request of theirs last reached each node.
+    asked_at: BTreeMap<Arc<str>, Time>,
     /// When they last gave a sign of life that had a clear way to the owner.
     present_at: Option<Time>,
     /// The move that they last decided on for each of two plies, and when: a move and a premove.
@@ -277,7 +278,7 @@ impl Game {
         match play {
             Play::Ponged if is_clear && seat.synced_since.is_some() => _ = seat.measured_since.get_or_insert(at),
             Play::Ponged => {}
-            _ => seat.asked_at = Some(at),
+            _ => _ = seat.asked_at.insert(transit.server.clone(), at),
         }
         if let Play::Sent(request) = play
             && request.ply == self.ply

@@ -7,7 +7,7 @@ use simul_kit::{Judge, Time};
 
 use super::turn::Run;
 use super::{Court, Game, TOLERANCE};
-use crate::checks::outages::{AFTERMATH, RENEWAL};
+use crate::checks::outages::RENEWAL;
 
 /// A stopped turn waits this long for its mover.
 const WAITS_FOR_MOVER: Duration = Duration::from_secs(5);
@@ -60,12 +60,14 @@ impl Game {
         // The mover may have made contact while the refund was being written.
         let began = now - used.saturating_sub(logged);
         let tolerance = TOLERANCE + court.outages.drift(WAITS_FOR_MOVER, since, now);
-        let asked_at = self.seats[case.mover(self.ply) as usize].asked_at;
-        let contacted = asked_at.is_some_and(|at| at + HELD_AT_MOST + AFTERMATH >= since);
+        let (asked_at, recently) = (&self.seats[case.mover(self.ply) as usize].asked_at, since - HELD_AT_MOST);
+        let contacted =
+            asked_at.iter().any(|(entry, at)| *at >= recently || court.outages.holds_requests(entry, owner, recently, now));
         let waited = began - since;
         let not_early = began + tolerance >= since && (contacted || waited + tolerance >= WAITS_FOR_MOVER);
         case.verify(judge, "outage", used >= logged && not_early && waited <= WAITS_FOR_MOVER + tolerance, || {
-            format!("a turn stopped at {logged:?} resumed at {used:?} after {waited:?}; the mover last asked at {asked_at:?}")
+            let asked = asked_at.values().max().map_or("never".into(), Time::to_string);
+            format!("a turn stopped at {logged:?} resumed at {used:?} after {waited:?}; the mover's last request: {asked}")
         });
         (self.turn.run, self.turn.runner) = (Run::Running { used: logged, since: began }, Some(owner.clone()));
     }

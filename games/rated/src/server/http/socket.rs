@@ -237,7 +237,7 @@ impl Session {
     fn watch(&mut self, game: GameId, after: Option<Seq>) {
         self.unwatch();
         let node = self.node.clone();
-        let call = Call {
+        let mut call = Call {
             game,
             caller: self.member.player,
             rtt_ms: self.pulse.rtt_ms,
@@ -249,6 +249,8 @@ impl Session {
                     Answer::Json(503, _) => node.host.sleep(RETRY_WATCH_AFTER).await,
                     answer => return (game, answer),
                 }
+                // A request this old is no sign that the player is there, and must not restart their clock.
+                call.caller = None;
             }
         });
     }
