@@ -3,22 +3,29 @@
 use std::collections::BTreeMap;
 
 use simul_kit::Verdict;
-use simul_kit::results::{CheckResult, Evidence, RunResult, Step};
+use simul_kit::results::{Build, CheckResult, Evidence, RunResult, Step};
 
 /// How many of a violation's bots are named.
 const BOTS_NAMED: usize = 12;
 
-/// `text` with every character that could steer a terminal, or reorder what surrounds it, spelt out.
+/// `text` with every character that could steer a terminal, reorder what surrounds it or break XML spelt out.
 pub fn printable(text: &str) -> String {
     let mut shown = String::with_capacity(text.len());
     for letter in text.chars() {
-        if letter.is_control() || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+        if letter.is_control()
+            || matches!(letter, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}'..='\u{ffff}')
+        {
             shown.extend(letter.escape_default());
         } else {
             shown.push(letter);
         }
     }
     shown
+}
+
+/// The same, keeping its line breaks.
+pub fn printable_lines(text: &str) -> String {
+    text.lines().map(|line| printable(line) + "\n").collect()
 }
 
 /// `1,234,567`.
@@ -75,6 +82,28 @@ pub fn tally(counts: &BTreeMap<String, u64>) -> Vec<String> {
     counts.iter().map(|(name, value)| format!("{name} {}", count(*value))).collect()
 }
 
+/// The first `most` of `items`, and how many more there are.
+pub fn some_of(items: impl ExactSizeIterator<Item: ToString>, most: usize) -> String {
+    let more = items.len().saturating_sub(most) as u64;
+    let named = items.take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
+    if more == 0 { named } else { format!("{named} and {} more", count(more)) }
+}
+
+/// The end of a sentence about something with this verdict.
+pub fn outcome(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Pass => "passed",
+        Verdict::Fail => "failed",
+        Verdict::Inconclusive => "was inconclusive",
+    }
+}
+
+/// When something was made, and by which build.
+pub fn made(date: &str, build: &Build) -> String {
+    let commit = if build.commit.is_empty() { String::new() } else { format!(" at commit {}", build.commit) };
+    format!("{date} by Simul {}{commit}", build.version)
+}
+
 pub fn findings(check: &CheckResult) -> String {
     let violations =
         if check.violations == 0 { "no violations".into() } else { counted(check.violations, "violation") };
@@ -83,12 +112,10 @@ pub fn findings(check: &CheckResult) -> String {
 
 /// When a violation happened, and to whom.
 pub fn occasion(evidence: &Evidence) -> String {
-    let named: Vec<_> = evidence.bots.iter().take(BOTS_NAMED).map(u32::to_string).collect();
-    let bots = match evidence.bots.len() {
-        0 => String::new(),
-        1 => format!(", bot {}", named[0]),
-        2..=BOTS_NAMED => format!(", bots {}", named.join(", ")),
-        all => format!(", bots {} and {} more", named.join(", "), count((all - BOTS_NAMED) as u64)),
+    let bots = match evidence.bots.as_slice() {
+        [] => String::new(),
+        [bot] => format!(", bot {bot}"),
+        bots => format!(", bots {}", some_of(bots.iter(), BOTS_NAMED)),
     };
     format!("at {:.3} s{bots}", evidence.at_s)
 }
@@ -140,6 +167,16 @@ pub fn notes(result: &RunResult) -> Vec<String> {
     let simulated = (result.targets.is_empty())
         .then(|| "Simulated latency shows the protocol, the network and the faults. It leaves out CPU time.".into());
     planted.chain(simulated).chain(result.notes.iter().cloned()).collect()
+}
+
+/// What a metric's name has before its first dot.
+pub fn game_of(metric: &str) -> &str {
+    metric.split_once('.').map_or("", |(game, _)| game)
+}
+
+/// Whether a latency is one that players feel: not the generator's own lateness, nor one timed from the actual send.
+pub fn is_felt(latency: &str) -> bool {
+    game_of(latency) != "swarm" && !latency.ends_with(".uncorrected")
 }
 
 /// Whether a counter is named `errors.CAUSE` or `GAME.errors.CAUSE`.

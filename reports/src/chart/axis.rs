@@ -48,6 +48,11 @@ impl Axis {
         Axis::stepped((low / step).floor() * step..(high / step).ceil() * step, step)
     }
 
+    /// An axis with no ticks.
+    pub fn blank() -> Axis {
+        Axis { range: 0.0..1.0, is_log: false, ticks: Vec::new(), label: short }
+    }
+
     /// From zero to exactly `end`.
     pub fn up_to(end: f64) -> Axis {
         let end = end.max(1.0);

@@ -4,12 +4,14 @@ use std::ops::Range;
 
 use plotters::style::RGBColor;
 
-use super::WIDTH;
+use super::{LABEL_SIZE, WIDTH, text_width};
 use crate::words::printable;
 
 const MOST_LANES: usize = 4;
-/// No letter of a label is wider on average, at the size that a phone shows.
-const LETTER_WIDTH: i32 = 14;
+const MOST_LABELS: usize = 40;
+const MOST_STRIPES: usize = 60;
+/// Between two labels.
+const GAP: i32 = 14;
 
 #[derive(Clone)]
 pub struct Band {
@@ -30,15 +32,33 @@ pub struct Label {
     pub across: Range<i32>,
 }
 
+/// Each band's left edge, right edge and colour. Where there are many, neighbours are joined, which bounds the size of
+/// the picture.
+pub fn stripes(bands: &[Band], pixel: impl Fn(f64) -> i32) -> Vec<(i32, i32, RGBColor)> {
+    let mut stripes: Vec<_> =
+        bands.iter().map(|band| (pixel(band.span.start), pixel(band.span.end), band.colour)).collect();
+    stripes.sort_by_key(|(left, _, RGBColor(red, ..))| (*red, *left));
+    let mut gap = 0;
+    while stripes.len() > MOST_STRIPES {
+        stripes.dedup_by(|next, kept| {
+            let joins = next.2 == kept.2 && next.0 <= kept.1 + gap;
+            kept.1 = if joins { kept.1.max(next.1) } else { kept.1 };
+            joins
+        });
+        gap += 1;
+    }
+    stripes
+}
+
 /// Places labels so that none meets another or leaves the picture. Those that find no room are left out, last first.
 pub fn place_labels(bands: &[Band], pixel: impl Fn(f64) -> i32) -> Vec<Label> {
     let place = |text: fn(&Band) -> &String| {
         let mut labels: Vec<Label> = Vec::new();
-        for (index, band) in bands.iter().enumerate() {
+        for (index, band) in bands.iter().enumerate().take(MOST_LABELS) {
             let text = printable(text(band));
-            let width = (text.chars().count() as i32 + 1) * LETTER_WIDTH;
+            let width = text_width(&text, LABEL_SIZE) as i32 + GAP;
             let left = pixel(band.span.start).min(WIDTH as i32 - width);
-            let right = (left + width).max(pixel(band.span.end) + LETTER_WIDTH);
+            let right = (left + width).max(pixel(band.span.end) + GAP);
             let meets = |other: &Label| other.across.start < right && left < other.across.end;
             let is_free = |lane: &usize| !labels.iter().any(|other| other.lane == *lane && meets(other));
             if let Some(lane) = (0..MOST_LANES).find(is_free).filter(|_| left >= 0) {
@@ -69,7 +89,7 @@ mod tests {
     #[test]
     fn labels_move_aside_then_shorten_then_give_way() {
         let full = |lane, left| ("1 crash".to_owned(), lane, left);
-        assert_eq!(place(&[100.0, 150.0, 300.0, 950.0]), [full(0, 100), full(1, 150), full(0, 300), full(0, 848)]);
+        assert_eq!(place(&[100.0, 150.0, 300.0, 950.0]), [full(0, 100), full(1, 150), full(0, 300), full(0, 849)]);
         assert_eq!(place(&[100.0; 9]), [0, 1, 2, 3].map(|lane| ("1".to_owned(), lane, 100)));
     }
 }

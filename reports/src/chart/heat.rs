@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use plotters::prelude::*;
 use simul_kit::results::HeatMapData;
 
-use super::{Axis, BOTTOM, Key, LEFT, Picture, RIGHT, TOP, WIDTH, plane, svg};
+use super::{Axis, BOTTOM, Key, LEFT, Picture, RIGHT, Sample, TOP, WIDTH, plane, svg};
 use crate::words::count;
 
 /// Finer cells are merged, which bounds the size of the page.
@@ -46,7 +46,8 @@ pub fn draw(map: &HeatMapData) -> Picture {
 
     let (width, height) = (f64::from(map.width.max(1)), f64::from(map.height.max(1)));
     let plot_height = f64::from(WIDTH - LEFT - RIGHT) * (height / width).clamp(0.4, 1.0);
-    let svg = svg(TOP + plot_height as u32 + BOTTOM, |canvas| {
+    let full_height = TOP + plot_height as u32 + BOTTOM;
+    let svg = svg(full_height, |canvas| {
         let plane = plane(canvas, TOP, &Axis::up_to(width), &Axis::up_to(height).reversed())?;
         plane.draw(&Rectangle::new([(0.0, 0.0), (width, height)], GROUND.filled()))?;
         for (&(x, y), amount) in &cells {
@@ -59,9 +60,9 @@ pub fn draw(map: &HeatMapData) -> Picture {
     let floors = [1].into_iter().chain(ceilings.iter().map(|ceiling| ceiling.saturating_add(1)));
     let keys = floors.zip(&ceilings).zip(shades).map(|((floor, ceiling), shade)| {
         let name = if floor >= *ceiling { count(*ceiling) } else { format!("{} to {}", count(floor), count(*ceiling)) };
-        Key::new(&name, *shade, true)
+        Key::new(&name, *shade, Sample::Area)
     });
-    Picture { svg, keys: keys.collect() }
+    Picture { svg, height: full_height, keys: keys.collect() }
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@
 
 mod axis;
 mod bands;
+pub mod bars;
 pub mod heat;
 
 use std::error::Error;
@@ -12,13 +13,15 @@ use plotters::coord::Shift;
 use plotters::coord::ranged1d::Ranged;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
+use unicode_width::UnicodeWidthChar;
 
 pub use self::axis::Axis;
 pub use self::bands::Band;
-use self::bands::{Label, place_labels};
+use self::bands::{Label, place_labels, stripes};
+use crate::words::printable;
 
 /// About two units to a pixel, since plotters draws on whole ones.
-const WIDTH: u32 = 960;
+pub const WIDTH: u32 = 960;
 const PLOT_HEIGHT: u32 = 300;
 const LEFT: u32 = 124;
 const RIGHT: u32 = 56;
@@ -26,7 +29,13 @@ const TOP: u32 = 18;
 const BOTTOM: u32 = 48;
 const LANE_HEIGHT: u32 = 28;
 const FONT: (&str, u32) = ("sans-serif", 29);
-const LABEL_FONT: (&str, u32) = ("sans-serif", 25);
+const LABEL_FONT: (&str, u32) = ("sans-serif", 27);
+/// What the style sheet enlarges a label to on a phone.
+const LABEL_SIZE: u32 = 25;
+/// A line with no more points than this has a dot on each.
+const MOST_DOTS: usize = 24;
+/// The style sheet dashes a line of this opacity.
+const BASELINE_OPACITY: f64 = 0.75;
 
 pub const GREY: RGBColor = RGBColor(0x88, 0x8c, 0x94);
 pub const VERMILION: RGBColor = RGBColor(0xd5, 0x5e, 0x00);
@@ -49,9 +58,15 @@ type Plane<'a> = DrawingArea<SVGBackend<'a>, Cartesian2d<Axis, Axis>>;
 pub struct Series {
     pub name: String,
     pub points: Vec<Option<(f64, f64)>>,
+    /// It is what the series before it is compared with, and is drawn dashed in that one's colour.
+    pub is_baseline: bool,
 }
 
 impl Series {
+    pub fn new(name: impl Into<String>, points: impl IntoIterator<Item = Option<(f64, f64)>>) -> Series {
+        Series { name: name.into(), points: points.into_iter().collect(), is_baseline: false }
+    }
+
     pub fn values(&self) -> impl Iterator<Item = f64> {
         self.points.iter().flatten().map(|(_, y)| *y)
     }
@@ -61,7 +76,7 @@ impl Series {
 pub struct Chart {
     pub x: Axis,
     pub y: Axis,
-    /// No more than [`PALETTE`] has colours.
+    /// No more than [`PALETTE`] has colours, apart from baselines.
     pub series: Vec<Series>,
     pub bands: Vec<Band>,
     /// A level of y to draw across, with its name.
@@ -72,18 +87,65 @@ pub struct Chart {
 pub struct Key {
     pub name: String,
     pub colour: String,
-    pub is_area: bool,
+    pub sample: Sample,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sample {
+    Area,
+    Line,
+    Baseline,
+}
+
+impl Sample {
+    fn opacity(self) -> f64 {
+        if self == Sample::Baseline { BASELINE_OPACITY } else { 1.0 }
+    }
 }
 
 impl Key {
-    fn new(name: &str, RGBColor(red, green, blue): RGBColor, is_area: bool) -> Key {
-        Key { name: name.into(), colour: format!("#{red:02X}{green:02X}{blue:02X}"), is_area }
+    fn new(name: &str, RGBColor(red, green, blue): RGBColor, sample: Sample) -> Key {
+        Key { name: name.into(), colour: format!("#{red:02X}{green:02X}{blue:02X}"), sample }
+    }
+
+    /// Its sample, as an SVG element of 44 by 20.
+    pub fn shape(&self) -> String {
+        let (colour, opacity) = (&self.colour, self.sample.opacity());
+        match self.sample {
+            Sample::Area => format!(r#"<rect width="44" height="20" fill="{colour}"/>"#),
+            _ => format!(r#"<polyline points="0,10 44,10" stroke="{colour}" stroke-width="5" opacity="{opacity}"/>"#),
+        }
     }
 }
 
 pub struct Picture {
     pub svg: String,
+    pub height: u32,
     pub keys: Vec<Key>,
+}
+
+/// A little more than `text` takes in Arial at `size`. An SVG cannot wrap or shorten its own text.
+pub fn text_width(text: &str, size: u32) -> u32 {
+    let hundredths = |letter: char| match letter {
+        ' ' | '.' | ',' | ':' | ';' | '\'' | 'f' | 'i' | 'j' | 'l' | 't' => 34,
+        'm' | 'w' | 'M' | 'W' | '%' | '@' => 102,
+        'A'..='Z' | '&' => 79,
+        '!'..='~' => 59,
+        _ => 90 * letter.width().unwrap_or(0) as u64,
+    };
+    u32::try_from(text.chars().map(hundredths).sum::<u64>() * u64::from(size) / 100).unwrap_or(u32::MAX / 4)
+}
+
+/// A label that fits in `room`.
+fn shortened(text: &str, room: u32) -> String {
+    let mut label = String::new();
+    for letter in printable(text).chars() {
+        if text_width(&format!("{label}{letter}…"), LABEL_SIZE) > room {
+            return label + "…";
+        }
+        label.push(letter);
+    }
+    label
 }
 
 fn svg(height: u32, draw: impl FnOnce(&Canvas<'_>) -> Drawn) -> String {
@@ -106,18 +168,30 @@ fn plane<'a>(canvas: &Canvas<'a>, top: u32, x: &Axis, y: &Axis) -> Drawn<Plane<'
 }
 
 impl Chart {
+    pub fn new(x: Axis, y: Axis, series: Vec<Series>) -> Chart {
+        Chart { x, y, series, bands: Vec::new(), level: None }
+    }
+
+    fn styled(&self) -> Vec<(&Series, RGBColor, Sample)> {
+        let (mut palette, mut colour) = (PALETTE.into_iter(), GREY);
+        let styled = self.series.iter().map_while(|series| {
+            colour = if series.is_baseline { colour } else { palette.next()? };
+            Some((series, colour, if series.is_baseline { Sample::Baseline } else { Sample::Line }))
+        });
+        styled.collect()
+    }
+
     pub fn draw(&self) -> Picture {
         let labels = place_labels(&self.bands, |at| self.pixel(at));
         let top = TOP + LANE_HEIGHT * labels.iter().map(|label| label.lane as u32 + 1).max().unwrap_or(0);
-        let svg = svg(top + PLOT_HEIGHT + BOTTOM, |canvas| {
+        let height = top + PLOT_HEIGHT + BOTTOM;
+        let svg = svg(height, |canvas| {
             self.draw_bands(canvas, top as i32, &labels)?;
             self.draw_lines(&plane(canvas, top, &self.x, &self.y)?)
         });
-        let lines = self.series.iter().zip(PALETTE).map(|(series, colour)| Key::new(&series.name, colour, false));
-        Picture {
-            svg,
-            keys: lines.chain(self.level.iter().map(|(_, name)| Key::new(name, VERMILION, false))).collect(),
-        }
+        let lines = self.styled().into_iter().map(|(series, colour, sample)| Key::new(&series.name, colour, sample));
+        let level = self.level.iter().map(|(_, name)| Key::new(name, VERMILION, Sample::Line));
+        Picture { svg, height, keys: lines.chain(level).collect() }
     }
 
     fn pixel(&self, x: f64) -> i32 {
@@ -126,14 +200,7 @@ impl Chart {
 
     fn draw_bands(&self, canvas: &Canvas<'_>, top: i32, labels: &[Label]) -> Drawn {
         let bottom = top + PLOT_HEIGHT as i32;
-        let mut edges: Vec<_> = self
-            .bands
-            .iter()
-            .map(|band| (self.pixel(band.span.start), self.pixel(band.span.end), band.colour))
-            .collect();
-        // Thousands of faults would otherwise be drawn over one another.
-        edges.dedup();
-        for (left, right, colour) in edges {
+        for (left, right, colour) in stripes(&self.bands, |at| self.pixel(at)) {
             // An instant is a thin strong line.
             let strength = if right - left < 3 { 0.8 } else { 0.2 };
             canvas
@@ -157,12 +224,16 @@ impl Chart {
             plane.draw(&PathElement::new([(across.start, level), (across.end, level)], VERMILION.stroke_width(3)))?;
         }
         // Backwards, so that the first series is on top.
-        for (series, colour) in self.series.iter().zip(PALETTE).rev() {
+        for (series, colour, sample) in self.styled().into_iter().rev() {
+            let colour = colour.mix(sample.opacity());
             for stretch in series.points.split(Option::is_none) {
-                match stretch.iter().flatten().copied().collect::<Vec<_>>().as_slice() {
-                    [] => {}
-                    [alone] => plane.draw(&Circle::new(*alone, 4, colour.filled()))?,
-                    points => plane.draw(&PathElement::new(points, colour.stroke_width(3)))?,
+                let points: Vec<_> = stretch.iter().flatten().copied().collect();
+                if points.len() == 1 || series.points.len() <= MOST_DOTS {
+                    let style = if series.is_baseline { colour.stroke_width(2) } else { colour.filled() };
+                    points.iter().try_for_each(|point| plane.draw(&Circle::new(*point, 4, style)))?;
+                }
+                if points.len() > 1 {
+                    plane.draw(&PathElement::new(points, colour.stroke_width(3)))?;
                 }
             }
         }

@@ -5,8 +5,17 @@ mod samples;
 use simul_kit::results::RunResult;
 
 use self::samples::{failing, passing};
-use crate::html::page;
-use crate::{prepare, save, summary};
+use crate::forms::{html, terminal};
+use crate::run::{document, tables};
+use crate::{prepare, save};
+
+fn page(result: &RunResult) -> String {
+    html::page(&document(result))
+}
+
+fn summary(result: &RunResult) -> String {
+    terminal::summary(&document(result))
+}
 
 fn plain(result: &RunResult) -> String {
     anstream::adapter::strip_str(&summary(result)).to_string()
@@ -79,7 +88,8 @@ fn markup_stays_text_in_the_page_and_in_its_plots() {
 fn the_page_of_a_long_run_is_small_and_needs_nothing_else() {
     let html = page(&failing("toy", 660));
     assert!(html.len() < 2_000_000, "{} bytes", html.len());
-    assert!(["<script", " src=", "url(", "@import", "href=\"http"].iter().all(|way_out| !html.contains(way_out)));
+    assert!(["<script", " src=", "@import", "href=\"http"].iter().all(|way_out| !html.contains(way_out)));
+    assert_eq!(html.matches("url(").count(), html.matches("url(#").count());
     let [verdict, check, threshold, plot] =
         ["<h1>", "12,345 examined", "toy.reply.p50", "<svg"].map(|part| html.find(part).unwrap());
     assert!(verdict < check && check < threshold && threshold < plot);
@@ -92,13 +102,13 @@ fn a_run_with_no_sample_or_one_still_makes_a_sensible_report() {
             assert!(!text.contains("NaN") && !text.contains("inf "), "{text}");
         }
     }
-    assert!(!page(&RunResult::default()).contains("<svg"));
+    assert!(!page(&RunResult::default()).contains("<figure"));
     assert!(page(&passing("toy", 1)).contains("<circle"), "a lone sample makes no line, so it needs a dot");
 }
 
 #[test]
 fn bytes_are_shared_among_player_seconds() {
-    let table = crate::tables::traffic(&passing("toy", 60));
+    let table = tables::traffic(&passing("toy", 60));
     assert_eq!(table.rows[0].cells, ["toy", "to bots", "600", "1.8 MB", "270 kB", "300 B", "45 B"]);
 }
 

@@ -22,7 +22,7 @@ use super::{interruption, program};
 const ERRORS: &str = "stderr.txt";
 const POLL: Duration = Duration::from_millis(3);
 
-#[derive(Args)]
+#[derive(Args, Clone, Copy)]
 pub(super) struct Jobs {
     /// How many simulations run at once [default: one for each core]
     #[arg(long, value_name = "N")]

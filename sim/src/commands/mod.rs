@@ -13,6 +13,7 @@ mod children;
 mod display;
 mod listing;
 mod matrix;
+mod reports;
 mod run;
 mod shrink;
 mod sweep;
@@ -58,7 +59,7 @@ enum Command {
         /// Each shard's folder
         #[arg(required = true, value_name = "DIR")]
         shards: Vec<PathBuf>,
-        /// Where to leave the whole sweep's sweep.json and junit.xml
+        /// Where to leave the whole sweep's sweep.json and report
         #[arg(long, value_name = "DIR")]
         out: PathBuf,
     },
@@ -72,9 +73,11 @@ enum Command {
         #[command(flatten)]
         output: run::Output,
     },
-    /// Make a run's summary and report again from its result.json
+    /// Show what changed between two runs or two sweeps
+    Compare(reports::Compare),
+    /// Make every form of report again from the stored results
     Report {
-        /// A run's folder
+        /// The folder of a run or a sweep
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
@@ -152,11 +155,8 @@ fn execute(command: Command, catalog: &Catalog, matches: &ArgMatches) -> Result<
         Command::Merge { shards, out } => return sweep::merge(&shards, &out),
         Command::Shrink(flags) => return shrink::shrink(catalog, &flags),
         Command::Replay { path, output } => return run::replay(catalog, &path, &output),
-        Command::Report { folder } => {
-            let result = run::read_result(&folder.join("result.json"))?;
-            simul_reports::save(&result, &folder).map_err(refusal_at(&folder))?;
-            simul_reports::print_summary(&result);
-        }
+        Command::Compare(flags) => return reports::compare(&flags),
+        Command::Report { folder } => reports::report(&folder)?,
         Command::List => listing::list(catalog)?,
         Command::Check(scenario) => listing::check(&scenario.prepare(catalog, matches)?),
         Command::Bugs { matrix: true, jobs, .. } => return matrix::matrix(catalog, &jobs),
@@ -168,6 +168,10 @@ fn execute(command: Command, catalog: &Catalog, matches: &ArgMatches) -> Result<
 /// This program as its user would type it.
 fn program() -> OsString {
     std::env::args_os().next().unwrap_or_else(|| "simul".into())
+}
+
+fn command_line() -> String {
+    shell_line(std::env::args_os())
 }
 
 fn replay_command(folder: &Path) -> String {

@@ -13,6 +13,7 @@ use simul_kit::results::{Build, FORMAT, RunResult};
 use simul_kit::{Catalog, Span, Time, Verdict};
 
 use super::display::Display;
+use super::reports::name_report;
 use super::{Refusal, interruption, refusal_at, replay_command};
 use crate::simulation::{Progress, simulate};
 use crate::watch::{Log, Watch};
@@ -109,7 +110,7 @@ impl Output {
         }
         .map_err(refusal_at(folder))?;
         if !self.quiet {
-            say!("Report: {}", folder.join("report.html").display());
+            name_report(folder);
         }
         Ok(result.verdict)
     }

@@ -24,15 +24,15 @@ const SEEDS_BY_ROUND: [u64; 4] = [1, 4, 16, 48];
 pub(super) struct Flags {
     /// The folder of a run that failed, or its plan.toml
     #[arg(value_name = "DIR")]
-    path: PathBuf,
+    pub(super) path: PathBuf,
     /// Where to leave the small plan with its result and report
     #[arg(long, value_name = "DIR")]
-    out: PathBuf,
+    pub(super) out: PathBuf,
     /// Stop looking after this long, and keep the smallest plan so far
     #[arg(long, value_name = "D", default_value = "50s")]
-    budget: Span,
+    pub(super) budget: Span,
     #[command(flatten)]
-    jobs: Jobs,
+    pub(super) jobs: Jobs,
 }
 
 /// What must stay the same: the check that fails or, where none does, the cause of the failure.

@@ -4,20 +4,21 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use simul_kit::Verdict;
-use simul_kit::results::read_versioned;
+use simul_reports::SWEEP;
+use simul_reports::sweep::{Share, Sweep, Tally};
 
-use super::seeds::Shard;
-use super::tally::{FORMAT, Sweep};
-use super::{SUMMARY, deliver, prepare};
-use crate::commands::{Refusal, refusal_at};
+use super::deliver;
+use crate::commands::{Refusal, command_line, refusal_at, replay_command};
 
-fn read(folder: &Path) -> Result<Sweep, Refusal> {
-    let path = folder.join(SUMMARY);
-    let mut sweep: Sweep =
-        read_versioned(&fs::read(&path).map_err(refusal_at(&path))?, FORMAT).map_err(refusal_at(&path))?;
-    // The shard's folder may have been downloaded to another place.
-    for kept in sweep.scenarios.iter_mut().flat_map(|tally| &mut tally.seeds).filter_map(|seed| seed.folder.as_mut()) {
-        *kept = folder.join(kept.file_name().unwrap_or_default());
+pub(in crate::commands) fn read(folder: &Path) -> Result<Sweep, Refusal> {
+    let path = folder.join(SWEEP);
+    let mut sweep = Sweep::from_json(&fs::read(&path).map_err(refusal_at(&path))?).map_err(refusal_at(&path))?;
+    // The folder may have been downloaded to another place.
+    for case in sweep.scenarios.iter_mut().flat_map(Tally::cases) {
+        let moved = folder.join(case.folder.file_name().unwrap_or_default());
+        if moved.exists() {
+            (case.replay, case.folder) = (replay_command(&moved), moved);
+        }
     }
     Ok(sweep)
 }
@@ -46,7 +47,7 @@ pub(in crate::commands) fn merge(folders: &[PathBuf], out: &Path) -> Result<Verd
     if !indices.iter().copied().eq(0..whole.shard.count) {
         return Err(format!("expected each of {} shards once, found the shards {indices:?}", whole.shard.count));
     }
-    whole.shard = Shard::WHOLE;
-    prepare(out)?;
+    (whole.shard, whole.command) = (Share::default(), command_line());
+    simul_reports::prepare(out).map_err(refusal_at(out))?;
     deliver(whole, out)
 }

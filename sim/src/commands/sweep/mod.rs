@@ -1,10 +1,8 @@
 //! `simul sweep` and `simul merge`: many seeds, a process for each.
 
-mod junit;
 mod merge;
 mod recheck;
 mod seeds;
-mod tally;
 
 use std::ffi::OsString;
 use std::ops::{ControlFlow, Range};
@@ -14,18 +12,17 @@ use std::{fs, io};
 
 use clap::{ArgMatches, Args};
 use indicatif::{ProgressBar, ProgressStyle};
-use simul_kit::harness::Options;
+use simul_kit::harness::{Options, date};
 use simul_kit::{Catalog, Span, Verdict};
+use simul_reports::sweep::{Case, Share, Sweep, Tally};
 use xxhash_rust::xxh3::xxh3_64;
 
-pub(super) use self::merge::merge;
+pub(super) use self::merge::{merge, read};
 use self::seeds::{MOST_SEEDS, Shard, parse_range};
-use self::tally::{Sweep, Tally};
 use super::children::{Children, Job, Jobs};
-use super::{Changes, Refusal, refusal_at};
-
-const SUMMARY: &str = "sweep.json";
-const JUNIT: &str = "junit.xml";
+use super::reports::name_report;
+use super::run::read_result;
+use super::{Changes, Refusal, command_line, refusal_at, replay_command, shrink};
 
 #[derive(Args)]
 pub(super) struct Flags {
@@ -43,10 +40,13 @@ pub(super) struct Flags {
     /// Stop at the first seed that fails
     #[arg(long)]
     fail_fast: bool,
+    /// Shrink the smallest failure of each cause for up to this long, such as 1m
+    #[arg(long, value_name = "D")]
+    shrink: Option<Span>,
     /// Run only share I of N of the seeds, counting from 0; `simul merge` joins the shares
     #[arg(long, value_name = "I/N", value_parser = Shard::parse, default_value = "0/1")]
     shard: Shard,
-    /// Where to leave sweep.json, junit.xml and the folder of each seed that did not pass
+    /// Where to leave sweep.json, the report and the folder of each seed that did not pass
     #[arg(long, value_name = "DIR", default_value = "runs/sweep")]
     out: PathBuf,
     #[command(flatten)]
@@ -83,31 +83,42 @@ pub(super) fn sweep(catalog: &Catalog, flags: &Flags, matches: &ArgMatches) -> R
         let fingerprint = inputs.fold(xxh3_64((source.text + &plan.to_toml()).as_bytes()), |all, input| all ^ input);
         tallies.push(Tally::new(plan.name, fingerprint, plan.expected_probes));
     }
-    prepare(&flags.out)?;
+    simul_reports::prepare(&flags.out).map_err(refusal_at(&flags.out))?;
 
     let children = Children::new(&flags.jobs);
     let seeds = flags.seeds.clone().unwrap_or(0..MOST_SEEDS);
-    let mut sweep = Sweep::new(catalog.build(), seeds, flags.shard, tallies);
+    let mut sweep =
+        Sweep::new(catalog.build(), seeds, Share { index: flags.shard.index, count: flags.shard.count }, tallies);
+    (sweep.date, sweep.command) = (date(), command_line());
     run_seeds(&children, &subjects, flags, &mut sweep).map_err(refusal_at(&flags.out))?;
     for (subject, tally) in subjects.iter().zip(&mut sweep.scenarios) {
         recheck::recheck(&children, subject, &flags.out, tally).map_err(refusal_at(&flags.out))?;
     }
     sweep.interrupted = children.are_interrupted();
+    if let Some(budget) = flags.shrink {
+        sweep.scenarios.iter_mut().for_each(|tally| shrink_causes(catalog, &children, budget, &flags.jobs, tally));
+    }
     deliver(sweep, &flags.out)
 }
 
-/// Proves that the folder can be written, and empties what an earlier sweep concluded.
-fn prepare(out: &Path) -> Result<(), Refusal> {
-    let empty = |()| [SUMMARY, JUNIT].into_iter().try_for_each(|name| fs::write(out.join(name), ""));
-    fs::create_dir_all(out).and_then(empty).map_err(refusal_at(out))
+/// A failure that cannot be shrunk keeps its seed's own folder, and the sweep its verdict.
+fn shrink_causes(catalog: &Catalog, children: &Children, budget: Span, jobs: &Jobs, tally: &mut Tally) {
+    let failures = tally.groups().into_iter().filter(|group| group.reason.verdict == Verdict::Fail);
+    let shrunk = failures.take_while(|_| !children.are_interrupted()).filter_map(|group| {
+        let path = group.smallest.kept.as_ref()?.folder.clone();
+        let out = path.with_added_extension("shrunk");
+        let result = shrink::shrink(catalog, &shrink::Flags { path, out: out.clone(), budget, jobs: *jobs })
+            .and_then(|_| read_result(&out.join(simul_reports::RESULT)))
+            .inspect_err(|refusal| eprintln!("not shrunk: {refusal}"));
+        Some((group.reason.cause.clone(), Case::new(&result.ok()?, out.clone(), replay_command(&out))))
+    });
+    tally.shrunk = shrunk.collect();
 }
 
 fn deliver(mut sweep: Sweep, out: &Path) -> Result<Verdict, Refusal> {
     sweep.conclude();
-    sweep.print();
-    let json = serde_json::to_string_pretty(&sweep).map_err(refusal_at(out))?;
-    fs::write(out.join(SUMMARY), json + "\n").map_err(refusal_at(out))?;
-    fs::write(out.join(JUNIT), junit::xml(&sweep).map_err(refusal_at(out))?).map_err(refusal_at(out))?;
+    sweep.save(out).map_err(refusal_at(out))?;
+    name_report(out);
     Ok(sweep.verdict)
 }
 
@@ -138,7 +149,8 @@ fn run_seeds(children: &Children, subjects: &[Subject], flags: &Flags, sweep: &m
         if passed {
             fs::remove_dir_all(&job.folder)?;
         }
-        sweep.scenarios[place].add(job.seed, result, (!passed).then_some(&job.folder));
+        let kept = (!passed).then(|| Case::new(&result, job.folder.clone(), replay_command(&job.folder)));
+        sweep.scenarios[place].add(job.seed, result, kept);
         Ok(if flags.fail_fast && failures > 0 { ControlFlow::Break(()) } else { ControlFlow::Continue(()) })
     })?;
     sweep.unfinished = if flags.budget.is_some() { 0 } else { total - bar.position() };

@@ -7,9 +7,9 @@ use std::path::Path;
 
 use simul_kit::Verdict;
 use simul_kit::results::Reason;
+use simul_reports::sweep::Tally;
 
 use super::Subject;
-use super::tally::Tally;
 use crate::commands::children::Children;
 
 const ONE_IN: usize = 50;

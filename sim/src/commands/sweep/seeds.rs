@@ -2,7 +2,6 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
 use simul_kit::harness::parse_seed;
 
 /// Far more than a cluster runs in a night.
@@ -20,15 +19,13 @@ pub(super) fn parse_range(text: &str) -> Result<Range<u64>, String> {
 }
 
 /// One of several machines' shares of a sweep.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub(super) struct Shard {
     pub(super) index: u64,
     pub(super) count: u64,
 }
 
 impl Shard {
-    pub(super) const WHOLE: Shard = Shard { index: 0, count: 1 };
-
     pub(super) fn parse(text: &str) -> Result<Shard, String> {
         let parts = text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
         let shard = parts.map(|(index, count)| Shard { index, count }).filter(|shard| shard.index < shard.count);

@@ -3,11 +3,18 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use simul_kit::Span;
 use simul_kit::results::RunResult;
 
-use super::figures::{Figure, family, spread_lines};
+use super::figures::{breakdown_of, family, spread_lines};
+use super::recovery::{Recovery, Toll};
+use crate::chart::bars::{self, Bar};
 use crate::chart::{Axis, Band, Chart, GREY, PALETTE, Series, VERMILION};
-use crate::words::{count, is_error};
+use crate::document::Figure;
+use crate::words::{count, is_error, seconds};
+
+const MOST_RECOVERIES: usize = 10;
+const TIME: &str = "seconds into the run";
 
 /// The counters that the kit keeps, which have figures of their own.
 const BYTES: [(&str, &str); 2] = [("bytes_in", "to bots"), ("bytes_out", "from bots")];
@@ -16,9 +23,21 @@ type Named<'a> = (&'a str, &'a [u64]);
 
 pub struct OverTime<'a> {
     result: &'a RunResult,
-    /// When each interval began and ended.
     intervals: Vec<(f64, f64)>,
+    end_s: f64,
     bands: Vec<Band>,
+}
+
+/// When each interval began and ended.
+pub fn intervals(result: &RunResult) -> Vec<(f64, f64)> {
+    let ends = result.timeline.ends_s.iter().copied();
+    [0.0].into_iter().chain(ends.clone()).zip(ends).collect()
+}
+
+/// How many there were in each interval.
+pub fn errors(result: &RunResult) -> Vec<u64> {
+    let causes = || named(&result.timeline.counters).filter(|(name, _)| is_error(name));
+    (0..result.timeline.ends_s.len()).map(|at| causes().filter_map(|(_, rises)| rises.get(at)).sum()).collect()
 }
 
 fn bands(result: &RunResult) -> Vec<Band> {
@@ -49,25 +68,36 @@ fn ranked<'a>(all: impl Iterator<Item = Named<'a>>) -> Vec<Named<'a>> {
 
 impl<'a> OverTime<'a> {
     pub fn new(result: &'a RunResult) -> OverTime<'a> {
-        let ends = result.timeline.ends_s.iter().copied();
-        OverTime { result, intervals: [0.0].into_iter().chain(ends.clone()).zip(ends).collect(), bands: bands(result) }
+        let end_s = result.timeline.ends_s.last().copied().unwrap_or_default();
+        OverTime { result, intervals: intervals(result), end_s, bands: bands(result) }
+    }
+
+    /// Stretches the axis to the end of `other`, to draw both runs' lines on it.
+    pub fn beside(mut self, other: &RunResult) -> OverTime<'a> {
+        self.end_s = self.end_s.max(OverTime::new(other).end_s);
+        self
     }
 
     /// Nothing when there is nothing to draw.
-    fn figure(&self, [title, how_to_read, y_label]: [&str; 3], y: Axis, series: Vec<Series>) -> Option<Figure> {
+    fn figure(&self, words: [&str; 3], y: Axis, series: Vec<Series>, level: Option<(f64, String)>) -> Option<Figure> {
         series.iter().flat_map(Series::values).next()?;
-        let x = Axis::up_to(self.intervals.last()?.1);
-        Some(Figure {
-            title: title.into(),
-            how_to_read: how_to_read.into(),
-            y_label: y_label.into(),
-            x_label: "seconds into the run".into(),
-            picture: Chart { x, y, series, bands: self.bands.clone(), level: None }.draw(),
-        })
+        let chart = Chart { x: Axis::up_to(self.end_s), y, series, bands: self.bands.clone(), level };
+        Some(Figure::new([words[0], words[1], words[2], TIME], chart.draw()))
     }
 
-    fn linear(&self, words: [&str; 3], series: Vec<Series>) -> Option<Figure> {
-        self.figure(words, Axis::around(series.iter().flat_map(Series::values)), series)
+    pub fn linear(&self, words: [&str; 3], series: Vec<Series>) -> Option<Figure> {
+        self.figure(words, Axis::around(series.iter().flat_map(Series::values)), series, None)
+    }
+
+    /// Lines of the latency `name`, with the limit of a threshold on it.
+    pub fn latency_figure(&self, name: &str, how_to_read: &str, series: Vec<Series>) -> Option<Figure> {
+        let limit = self.result.thresholds.iter().find_map(|threshold| {
+            let statistic = threshold.metric.strip_prefix(name)?.strip_prefix('.')?;
+            let bound: Span = threshold.limit.rsplit(' ').next().filter(|_| threshold.unit == "ms")?.parse().ok()?;
+            Some((bound.0.as_secs_f64() * 1000.0, format!("the whole run's {statistic} must be {}", threshold.limit)))
+        });
+        let y = Axis::latency(series.iter().flat_map(Series::values).chain(limit.iter().map(|(ms, _)| ms * 1.05)));
+        self.figure([name, how_to_read, "latency, log scale"], y, series, limit)
     }
 
     /// A counter's rise a second. A last interval that is a sliver joins the one before, or it would be a false spike.
@@ -81,12 +111,12 @@ impl<'a> OverTime<'a> {
         }
         let point =
             |(from, to, rise): (f64, f64, u64)| (to > from).then(|| (from.midpoint(to), rise as f64 / (to - from)));
-        Series { name: name.into(), points: spans.into_iter().map(point).collect() }
+        Series::new(name, spans.into_iter().map(point))
     }
 
     fn level(&self, (name, levels): Named<'_>) -> Series {
         let points = self.intervals.iter().zip(levels).map(|((_, end), level)| Some((*end, *level as f64)));
-        Series { name: name.into(), points: points.collect() }
+        Series::new(name, points)
     }
 
     /// The rates of the parts of a whole: the greatest by name, and the rest as one.
@@ -100,29 +130,70 @@ impl<'a> OverTime<'a> {
         parts.iter().map(|part| self.rate(*part)).chain(others.map(|others| self.rate(others))).collect()
     }
 
-    fn counter(&self, name: &str, shown_as: &str) -> Option<Series> {
+    /// Of every cause together.
+    pub fn errors(&self) -> Series {
+        self.rate(("", &errors(self.result)))
+    }
+
+    pub fn gauge(&self, name: &str, shown_as: &str) -> Option<Series> {
+        Some(self.level((shown_as, self.result.timeline.gauges.get(name)?)))
+    }
+
+    pub fn counter(&self, name: &str, shown_as: &str) -> Option<Series> {
         Some(self.rate((shown_as, self.result.timeline.counters.get(name)?)))
     }
 
-    pub fn latencies(&self) -> impl Iterator<Item = Figure> {
-        self.result.timeline.latency_ms.iter().filter_map(|(name, spreads)| {
-            let placed =
-                self.intervals.iter().zip(spreads).map(|((from, to), spread)| Some((from.midpoint(*to), (*spread)?)));
-            let series = spread_lines(&placed.collect::<Vec<_>>());
-            let how_to_read = "A freeze is a gap with no samples, or a spike in max when it ends.";
-            self.figure(
-                [name, how_to_read, "latency, log scale"],
-                Axis::latency(series.iter().flat_map(Series::values)),
-                series,
-            )
-        })
+    /// The lines of p50, p99 and max.
+    pub fn spread(&self, latency: &str) -> Vec<Series> {
+        let spreads = self.result.timeline.latency_ms.get(latency).into_iter().flatten();
+        let placed =
+            self.intervals.iter().zip(spreads).map(|((from, to), spread)| Some((from.midpoint(*to), (*spread)?)));
+        spread_lines(&placed.collect::<Vec<_>>())
+    }
+
+    pub fn latency(&self, name: &str) -> Option<Figure> {
+        let how_to_read = "A freeze is a gap with no samples, or a spike in max when it ends.";
+        let uncorrected = self.spread(&format!("{name}.uncorrected")).remove(1);
+        let mut series = self.spread(name);
+        if !uncorrected.points.is_empty() {
+            series.insert(2, Series { name: "p99 from the actual send".into(), is_baseline: true, ..uncorrected });
+        }
+        self.latency_figure(name, how_to_read, series)
+    }
+
+    /// The faults that took longest to recover from, in order of time.
+    pub fn recoveries(&self, tolls: &[Toll]) -> Option<Figure> {
+        let mut faults: Vec<_> = self.result.faults.iter().zip(tolls).zip(1..).collect();
+        faults.sort_by(|((_, one), _), ((_, other), _)| other.recovery.seconds().total_cmp(&one.recovery.seconds()));
+        faults.truncate(MOST_RECOVERIES);
+        faults.sort_by_key(|(_, number): &(_, u32)| *number);
+        let bars = faults.into_iter().map(|((fault, toll), number)| {
+            let (name, outcome) = match &toll.recovery {
+                Recovery::AtOnce => ("", "at once".into()),
+                Recovery::After(time, last) => ("recovering", format!("{}, last {last}", seconds(*time))),
+                Recovery::Never(_, last) => ("not recovered", format!("never, by {last}")),
+                Recovery::Unknown => ("", "not measured".into()),
+            };
+            let after = (name.to_owned(), fault.until_s, fault.until_s + toll.recovery.seconds());
+            let spans = [("fault".into(), fault.at_s, fault.until_s), after].into_iter();
+            let label = format!("{number} {}: {outcome}", fault.kind);
+            Bar { label, spans: spans.filter(|(name, ..)| !name.is_empty()).collect() }
+        });
+        let bars = Some(Vec::from_iter(bars)).filter(|bars| !bars.is_empty())?;
+        let colours = [("fault", GREY), ("recovering", PALETTE[0]), ("not recovered", VERMILION)];
+        let some =
+            if tolls.len() > bars.len() { format!(" The slowest {} are shown.", bars.len()) } else { String::new() };
+        let how_to_read = format!(
+            "From the end of each fault until connections, throughput, errors and latency were all as before it.{some}"
+        );
+        let picture = bars::draw(&bars, &Axis::up_to(self.end_s), &colours);
+        Some(Figure::new(["Time to recover", &how_to_read, "", TIME], picture))
     }
 
     pub fn load(&self) -> impl Iterator<Item = Figure> {
         let timeline = &self.result.timeline;
-        let (connections, held): (Vec<_>, Vec<_>) =
-            named(&timeline.gauges).partition(|(name, _)| *name == "connections");
-        let open = connections.into_iter().map(|(_, levels)| self.level(("open", levels)));
+        let held = named(&timeline.gauges).filter(|(name, _)| *name != "connections");
+        let open = self.gauge("connections", "open").into_iter();
         [
             self.linear(
                 [
@@ -154,7 +225,7 @@ impl<'a> OverTime<'a> {
                     "What was under way at each moment. A level that keeps climbing is a backlog.",
                     "count",
                 ],
-                ranked(held.into_iter()).into_iter().take(PALETTE.len()).map(|gauge| self.level(gauge)).collect(),
+                ranked(held).into_iter().take(PALETTE.len()).map(|gauge| self.level(gauge)).collect(),
             ),
         ]
         .into_iter()
@@ -165,7 +236,7 @@ impl<'a> OverTime<'a> {
     pub fn counter_families(&self) -> impl Iterator<Item = Figure> {
         let mut families: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for (name, rises) in ranked(named(&self.result.timeline.counters)) {
-            if !is_error(name) && !family(name).is_empty() {
+            if !is_error(name) && !family(name).is_empty() && breakdown_of(name).is_none() {
                 families.entry(family(name)).or_default().push((&name[family(name).len() + 1..], rises));
             }
         }

@@ -1,47 +1,13 @@
-//! A result's tables, as text that every form of report lays out in its own way.
+//! A run's tables.
 
 use std::cmp::Reverse;
 
 use simul_kit::Verdict;
 use simul_kit::results::{FaultRecord, RunResult};
 
-use crate::words::{bytes, count, counted, millis, number, seconds};
-
-pub struct Table {
-    pub columns: &'static [Column],
-    pub rows: Vec<Row>,
-}
-
-impl Table {
-    pub fn has_verdicts(&self) -> bool {
-        self.rows.iter().any(|row| row.verdict.is_some())
-    }
-}
-
-pub struct Column {
-    pub heading: &'static str,
-    pub is_figure: bool,
-}
-
-pub struct Row {
-    pub verdict: Option<Verdict>,
-    pub cells: Vec<String>,
-}
-
-const fn text(heading: &'static str) -> Column {
-    Column { heading, is_figure: false }
-}
-
-const fn figure(heading: &'static str) -> Column {
-    Column { heading, is_figure: true }
-}
-
-fn table<const N: usize>(
-    columns: &'static [Column; N],
-    rows: impl IntoIterator<Item = (Option<Verdict>, [String; N])>,
-) -> Table {
-    Table { columns, rows: rows.into_iter().map(|(verdict, cells)| Row { verdict, cells: cells.into() }).collect() }
-}
+use super::recovery::Toll;
+use crate::table::{Column, Table, figure, table, text};
+use crate::words::{bytes, count, counted, is_error, millis, number, seconds};
 
 pub fn thresholds(result: &RunResult) -> Table {
     let rows = result.thresholds.iter().map(|threshold| {
@@ -63,13 +29,25 @@ pub fn minimums(result: &RunResult) -> Table {
     table(const { &[text("count"), figure("reached"), figure("minimum")] }, rows)
 }
 
-pub fn faults(result: &RunResult) -> Table {
-    let rows = result.faults.iter().zip(1..).map(|(fault, place)| {
+pub fn faults(result: &RunResult, tolls: &[Toll]) -> Table {
+    const COLUMNS: [Column; 8] = [
+        figure("#"),
+        text("fault"),
+        figure("at"),
+        figure("for"),
+        text("hit"),
+        figure("errors"),
+        figure("slowest"),
+        figure("recovery"),
+    ];
+    let rows = result.faults.iter().zip(tolls).zip(1..).map(|((fault, toll), place)| {
         let length = fault.until_s - fault.at_s;
         let lasted = if length > 0.0 { seconds(length) } else { String::new() };
-        (None, [count(place), format!("{:.1} s", fault.at_s), lasted, fault.description.clone(), hit(fault)])
+        let (at, slowest) = (format!("{:.1} s", fault.at_s), toll.slowest_ms.map(millis).unwrap_or_default());
+        let (what, errors) = (fault.description.clone(), count(toll.errors));
+        (None, [count(place), what, at, lasted, hit(fault), errors, slowest, toll.recovery.to_string()])
     });
-    table(const { &[figure("#"), figure("at"), figure("for"), text("fault"), text("hit")] }, rows)
+    table(&COLUMNS, rows)
 }
 
 fn hit(fault: &FaultRecord) -> String {
@@ -123,6 +101,14 @@ pub fn traffic(result: &RunResult) -> Table {
         (None, [kind.clone(), way.into(), count(traffic.messages), raw, wire, raw_each, wire_each])
     });
     table(&COLUMNS, rows)
+}
+
+/// The commonest first.
+pub fn errors(result: &RunResult) -> Table {
+    let mut errors: Vec<_> = result.counters.iter().filter(|(name, total)| is_error(name) && **total > 0).collect();
+    errors.sort_by_key(|(_, total)| Reverse(**total));
+    let rows = errors.into_iter().map(|(name, total)| (None, [name.clone(), count(*total)]));
+    table(const { &[text("error"), figure("times")] }, rows)
 }
 
 pub fn counters(result: &RunResult) -> Table {

@@ -1,0 +1,165 @@
+//! How one scenario's measures and outcomes changed from A to B, and whether that is within the limits.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use simul_kit::Verdict;
+use simul_kit::results::Reason;
+
+use super::limit::{Limit, SAMPLES_NEEDED};
+use crate::measures::{self, RECOVERY, Sample, shown};
+use crate::table::{Column, Table, figure, table, text};
+use crate::words::{count, counted, number};
+
+/// The counters that every comparison shows. The rest are folded away, unless they have a limit.
+const LEADING_COUNTERS: [&str; 4] = ["messages", "errors", "bytes_in", "bytes_out"];
+
+/// One scenario in A or in B: a run, or a sweep's seeds.
+pub struct Side {
+    pub sample: Sample,
+    /// How many seeds went wrong in each way.
+    pub troubles: BTreeMap<(Verdict, String), u64>,
+}
+
+pub struct Change {
+    pub measure: String,
+    /// The medians over the seeds.
+    pub values: [Option<f64>; 2],
+    pub limits: Vec<Limit>,
+}
+
+pub struct Changes {
+    /// Empty for two runs.
+    pub scenario: String,
+    pub sides: [Side; 2],
+    pub all: Vec<Change>,
+}
+
+impl Change {
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.limits.first()?;
+        let [Some(a), Some(b)] = self.values else { return Some(Verdict::Inconclusive) };
+        Some(if self.limits.iter().all(|limit| limit.allows(a, b)) { Verdict::Pass } else { Verdict::Fail })
+    }
+
+    pub fn percent(&self) -> Option<f64> {
+        let [a, b] = [self.values[0]?, self.values[1]?];
+        (a > 0.0).then(|| (b - a) / a * 100.0)
+    }
+
+    fn difference(&self) -> String {
+        match (self.values, self.percent()) {
+            ([Some(a), Some(b)], _) if a == b => "none".into(),
+            (_, Some(percent)) => {
+                format!("{}{}%", if percent > 0.0 { "+" } else { "" }, number((percent * 100.0).round() / 100.0))
+            }
+            ([None | Some(_), Some(_)], None) => "new".into(),
+            ([Some(_), None], None) => "gone".into(),
+            ([None, None], None) => String::new(),
+        }
+    }
+
+    fn shown(&self) -> [String; 2] {
+        self.values.map(|value| value.map_or("no data".into(), |value| shown(&self.measure, value)))
+    }
+
+    pub fn limit(&self) -> String {
+        self.limits.iter().map(Limit::to_string).collect::<Vec<_>>().join(", ")
+    }
+
+    pub fn is_leading(&self) -> bool {
+        let counter = measures::counter_of(&self.measure);
+        let is_headline = self.measure.ends_with(".p50") || self.measure.ends_with(".p99") || self.measure == RECOVERY;
+        is_headline || !self.limits.is_empty() || counter.is_some_and(|counter| LEADING_COUNTERS.contains(&counter))
+    }
+}
+
+/// Only A's count: a latency that has dwindled or gone in B must not escape its limit by that.
+fn has_enough_samples(measure: &str, [a, _]: &[Side; 2]) -> bool {
+    SAMPLES_NEEDED.iter().any(|(statistic, needed)| {
+        let Some(latency) = measure.strip_suffix(statistic).filter(|rest| rest.ends_with('.')) else { return false };
+        a.sample.median(&format!("{latency}count")).is_some_and(|samples| samples >= *needed)
+    })
+}
+
+impl Changes {
+    /// A limit that names a measure replaces those on every latency.
+    pub fn new(scenario: String, sides: [Side; 2], limits: &[Limit]) -> Changes {
+        let measures: BTreeSet<_> = sides.iter().flat_map(|side| side.sample.names()).collect();
+        let change = |measure: &str| {
+            let on =
+                |name: Option<&str>| limits.iter().filter(|limit| limit.measure.as_deref() == name).cloned().collect();
+            let own: Vec<_> = on(Some(measure));
+            let limits = if own.is_empty() && has_enough_samples(measure, &sides) { on(None) } else { own };
+            Change { measure: measure.into(), values: sides.each_ref().map(|side| side.sample.median(measure)), limits }
+        };
+        let mut all: Vec<_> = measures.into_iter().map(change).collect();
+        all.sort_by_key(|change| !measures::is_duration(&change.measure));
+        Changes { scenario, sides, all }
+    }
+
+    fn is_of_sweeps(&self) -> bool {
+        !self.scenario.is_empty()
+    }
+
+    pub fn reasons(&self) -> Vec<Reason> {
+        let place = if self.is_of_sweeps() { format!(" in {}", self.scenario) } else { String::new() };
+        let [before, after] = self.sides.each_ref().map(|side| &side.troubles);
+        let troubles = after.iter().filter_map(|(trouble @ (verdict, cause), seeds)| {
+            let earlier = before.get(trouble).copied().unwrap_or(0);
+            let outcome = crate::words::outcome(*verdict);
+            let detail = match self.is_of_sweeps() {
+                true => format!("B {outcome}{place} on {}, and A on {earlier}, by {cause}", counted(*seeds, "seed")),
+                false => format!("B {outcome} in a way that A did not: {cause}"),
+            };
+            (*seeds > earlier).then(|| Reason { verdict: *verdict, cause: cause.clone(), detail })
+        });
+        let measures = self.all.iter().filter_map(|change| {
+            let (measure, [a, b]) = (&change.measure, change.shown());
+            let verdict = change.verdict().filter(|verdict| *verdict != Verdict::Pass)?;
+            let detail = match verdict {
+                Verdict::Fail => format!("{measure}{place} went from {a} to {b}, past its limit of {}", change.limit()),
+                _ => format!("{measure}{place} has a limit, and was measured on only one side"),
+            };
+            Some(Reason { verdict, cause: measure.clone(), detail })
+        });
+        troubles.chain(measures).collect()
+    }
+
+    /// Those that did not pass come first.
+    pub fn table(&self, leading: bool) -> Table {
+        const OF_RUNS: [Column; 5] = [text("measure"), figure("A"), figure("B"), figure("change"), figure("limit")];
+        const OF_SWEEPS: [Column; 8] = [
+            text("measure"),
+            figure("A"),
+            figure("B"),
+            figure("change"),
+            figure("limit"),
+            figure("seeds up/down"),
+            figure("range of A"),
+            figure("range of B"),
+        ];
+        let mut changes: Vec<_> = self.all.iter().filter(|change| change.is_leading() == leading).collect();
+        changes.sort_by_key(|change| change.verdict().is_none_or(|verdict| verdict == Verdict::Pass));
+        let rows = changes.into_iter().map(|change| {
+            let ([a, b], measure) = (change.shown(), change.measure.clone());
+            (change.verdict(), [measure, a, b, change.difference(), change.limit()])
+        });
+        if !self.is_of_sweeps() {
+            return table(&OF_RUNS, rows);
+        }
+        let rows = rows.map(|(verdict, [measure, a, b, difference, limit])| {
+            let [range_a, range_b] = self.sides.each_ref().map(|side| side.sample.range(&measure));
+            let movement = self.movement(&measure);
+            (verdict, [measure, a, b, difference, limit, movement, range_a, range_b])
+        });
+        table(&OF_SWEEPS, rows)
+    }
+
+    /// On how many seeds it rose, and on how many it fell. Chance moves about as many each way.
+    fn movement(&self, measure: &str) -> String {
+        let [a, b] = self.sides.each_ref().map(|side| &side.sample);
+        let pairs = || a.0.keys().filter_map(|seed| a.value(*seed, measure).zip(b.value(*seed, measure)));
+        let (up, down) = (pairs().filter(|(a, b)| b > a).count(), pairs().filter(|(a, b)| b < a).count());
+        format!("{}/{}", count(up as u64), count(down as u64))
+    }
+}

@@ -1,0 +1,152 @@
+//! `simul compare`: what changed from A to B, for two runs or two sweeps.
+
+mod changes;
+mod limit;
+mod runs;
+mod sweeps;
+
+use std::cmp::Reverse;
+use std::path::Path;
+use std::{fs, io};
+
+use simul_kit::Verdict;
+use simul_kit::results::Reason;
+
+use self::changes::Changes;
+pub use self::limit::Limit;
+pub use self::runs::Run;
+use crate::chart::Series;
+use crate::document::{Document, Fact, Section};
+use crate::folder::{self, CHANGES, JUNIT};
+use crate::forms::csv::{self, Cell};
+use crate::forms::{junit, terminal};
+use crate::sweep::Sweep;
+use crate::words::counted;
+
+/// What a folder holds.
+pub enum Stored {
+    Run(Box<Run>),
+    Sweep(Box<Sweep>),
+}
+
+struct Findings {
+    /// What A and B are.
+    sides: [String; 2],
+    warnings: Vec<String>,
+    doubts: Vec<String>,
+    changes: Vec<Changes>,
+    details: Vec<Section>,
+}
+
+pub struct Comparison {
+    pub(crate) document: Document,
+    changes: Vec<Changes>,
+}
+
+fn unlike(what: &str, [a, b]: [String; 2]) -> Option<String> {
+    (a != b).then(|| format!("Not alike: the {what}. A has {a}; B has {b}."))
+}
+
+/// Each of B's lines, followed by A's in the same place as its baseline.
+fn overlay([a, b]: [Vec<Series>; 2]) -> Vec<Series> {
+    let named = |side: &str, series: Series| Series { name: format!("{side} {}", series.name), ..series };
+    let mut baselines = a.into_iter().map(|series| Series { is_baseline: true, ..named("A", series) });
+    let mut lines: Vec<_> =
+        b.into_iter().flat_map(|series| [Some(named("B", series)), baselines.next()]).flatten().collect();
+    lines.extend(baselines);
+    lines
+}
+
+impl Findings {
+    /// A limit that judged nothing would otherwise pass whatever B did.
+    fn reasons(&self, limits: &[Limit]) -> Vec<Reason> {
+        let all = || self.changes.iter().flat_map(|changes| &changes.all);
+        let idle = limits.iter().filter(|limit| all().all(|change| !change.limits.contains(limit)));
+        let idle = idle.map(|limit| match &limit.measure {
+            Some(measure) => format!("{measure} has a limit, and is no measure of A or B: {CHANGES} lists those"),
+            None => format!("the limit of {limit} found no latency with enough samples to judge"),
+        });
+        let nothing =
+            all().all(|change| change.values.contains(&None)).then(|| "nothing was measured in both".to_owned());
+        let doubts = self.doubts.iter().cloned().chain(idle).chain(nothing);
+        let doubts = doubts.map(|doubt| Reason { verdict: Verdict::Inconclusive, cause: doubt.clone(), detail: doubt });
+        let mut reasons: Vec<_> = self.changes.iter().flat_map(Changes::reasons).chain(doubts).collect();
+        reasons.sort_by_key(|reason| Reverse(reason.verdict));
+        reasons
+    }
+}
+
+fn section(changes: &Changes) -> Section {
+    let section = match changes.scenario.as_str() {
+        "" => Section::new("Changes", "From A to B. Counters are rates over the load."),
+        scenario => Section::new(
+            format!("Changes in {scenario}"),
+            "From A to B, as medians over the seeds. Chance moves about as many seeds up as down.",
+        ),
+    };
+    section.table(changes.table(true)).folded_table("Every other measure", changes.table(false))
+}
+
+impl Comparison {
+    /// `command` is the one that asked for it.
+    pub fn new([a, b]: [&Stored; 2], limits: &[Limit], command: String) -> Result<Comparison, String> {
+        let (mut findings, verdict_of_b) = match (a, b) {
+            (Stored::Run(a), Stored::Run(b)) => (runs::findings([a, b], limits), b.result.verdict),
+            (Stored::Sweep(a), Stored::Sweep(b)) => (sweeps::findings([a, b], limits), b.verdict),
+            _ => return Err("expected two runs or two sweeps, and found one of each".into()),
+        };
+        let reasons = findings.reasons(limits);
+        let verdict = reasons.first().map_or(Verdict::Pass, |reason| reason.verdict);
+        if verdict == Verdict::Pass && verdict_of_b != Verdict::Pass {
+            findings.warnings.insert(0, "B itself did not pass: see its own report.".into());
+        }
+        let judged = findings.changes.iter().flat_map(|changes| &changes.all).filter(|one| one.verdict().is_some());
+        let grounds = match judged.count() as u64 {
+            0 => "B went wrong in no new way. No measure was judged, as no --max-regression was stated.".into(),
+            judged => format!("B went wrong in no new way, and kept to the limits on {}.", counted(judged, "measure")),
+        };
+        let headline = match verdict {
+            Verdict::Pass if limits.is_empty() => "B has no failure that A lacks",
+            Verdict::Pass => "B has not regressed from A",
+            Verdict::Fail => "B has regressed from A",
+            Verdict::Inconclusive => "The comparison of B with A was inconclusive",
+        };
+        let Findings { sides: [a, b], warnings, changes, details, .. } = findings;
+        let facts = [Fact::text("A", a), Fact::text("B", b)].into_iter().flatten().collect();
+        let (headline, findings) = (headline.into(), changes.iter().map(section).collect());
+        let document = Document { verdict, headline, grounds, reasons, warnings, facts, command, findings, details };
+        Ok(Comparison { document, changes })
+    }
+
+    pub fn verdict(&self) -> Verdict {
+        self.document.verdict
+    }
+
+    /// Writes every form of its report into `dir`, and prints its summary.
+    pub fn report(&self, dir: &Path) -> io::Result<()> {
+        terminal::print(&self.document);
+        folder::write(&self.document, dir)?;
+        fs::write(dir.join(JUNIT), self.junit())?;
+        fs::write(dir.join(CHANGES), self.csv())
+    }
+
+    fn junit(&self) -> String {
+        let Document { verdict, headline, reasons, .. } = &self.document;
+        let cases = reasons.iter().map(|reason| junit::case(&reason.cause, reason.verdict, &reason.detail, ""));
+        junit::xml(
+            "simul compare",
+            [("comparison", cases.chain([junit::case("verdict", *verdict, headline, "")]).collect())],
+        )
+    }
+
+    fn csv(&self) -> Vec<u8> {
+        let all = self.changes.iter().flat_map(|changes| changes.all.iter().map(move |change| (changes, change)));
+        let rows = all.map(|(changes, change)| {
+            let names = [&changes.scenario, &change.measure].map(Cell::text);
+            let numbers = [change.values[0], change.values[1], change.percent()].map(Cell::Number);
+            let verdict = Cell::text(change.verdict().map(|verdict| verdict.to_string()).unwrap_or_default());
+            names.into_iter().chain(numbers).chain([verdict]).collect()
+        });
+        csv::sheet(["scenario", "measure", "a", "b", "change_percent", "verdict"], rows)
+    }
+}

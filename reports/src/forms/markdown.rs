@@ -1,0 +1,127 @@
+//! `summary.md`, in GitHub's Markdown, for a job summary.
+
+use simul_kit::Verdict;
+
+use crate::document::{Block, Card, Document, Fact, Section, Value};
+use crate::run::Exhibit;
+use crate::table::Table;
+use crate::words::{mark, printable};
+
+const MOST_ROWS: usize = 60;
+
+/// `text` with no meaning as Markdown or HTML. GitHub also makes links of bare addresses, mentions and issue numbers,
+/// even escaped ones, so a joiner that cannot be seen goes inside those.
+fn plain(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for letter in printable(text).chars() {
+        if r"\`*_[]<>|&~#!$".contains(letter) {
+            shown.push('\\');
+        }
+        shown.push(letter);
+        if matches!(letter, '@' | '#') || shown.ends_with(":/") || shown.to_ascii_lowercase().ends_with("www") {
+            shown += "&#8288;";
+        }
+    }
+    shown
+}
+
+/// More backticks than `text` has in a row, and no fewer than `least`.
+fn fence(text: &str, least: usize) -> String {
+    "`".repeat(text.split(|letter| letter != '`').map(|run| run.len() + 1).fold(least, usize::max))
+}
+
+fn code(text: &str) -> String {
+    format!("{0} {1} {0}", fence(text, 1), printable(text))
+}
+
+fn facts(facts: &[Fact]) -> String {
+    let line = |fact: &Fact| {
+        let value = match &fact.value {
+            Value::Text(text) => plain(text),
+            Value::List(items) => plain(&items.join(", ")),
+            Value::Command(text) | Value::Link(text) => code(text),
+        };
+        format!("- {}: {value}\n", fact.label)
+    };
+    facts.iter().map(line).collect()
+}
+
+fn table(table: &Table) -> String {
+    let line = |first: &str, cells: Vec<String>| {
+        let first = if table.has_verdicts() { format!("| {first} ") } else { String::new() };
+        format!("{first}| {} |\n", cells.join(" | "))
+    };
+    let mut text = line("verdict", table.columns.iter().map(|column| plain(column.heading)).collect());
+    text +=
+        &line("---", table.columns.iter().map(|column| if column.is_figure { "--:" } else { "---" }.into()).collect());
+    let (rows, rest) = table.first(MOST_ROWS);
+    for row in rows {
+        let verdict = row.verdict.map_or(String::new(), |verdict| format!("{} {verdict}", mark(verdict)));
+        text += &line(&verdict, row.cells.iter().map(|cell| plain(cell)).collect());
+    }
+    text + &rest.map_or(String::new(), |rest| format!("\n{rest}\n"))
+}
+
+fn card(card: &Card) -> String {
+    let verdict = card.verdict.map_or(String::new(), |verdict| format!("{} {verdict}: ", mark(verdict)));
+    let note = if card.note.is_empty() { String::new() } else { format!(" ({})", plain(&card.note)) };
+    format!("#### {verdict}{}{note}\n\n{}", plain(&card.title), facts(&card.facts))
+}
+
+fn violation(exhibit: &Exhibit) -> String {
+    let heading = format!("✗ {}: {}. {}\n", plain(&exhibit.clause), plain(&exhibit.place), plain(&exhibit.summary));
+    let story: String = exhibit.story.iter().map(|line| printable(line) + "\n").collect();
+    match exhibit.is_first_of_clause && !story.is_empty() {
+        true => format!("{heading}\n{0}text\n{story}{0}\n", fence(&story, 3)),
+        false => heading,
+    }
+}
+
+fn section(section: &Section) -> String {
+    let parts = section.parts.iter().filter_map(|part| {
+        let text = match &part.block {
+            Block::Remark(text) => format!("… {}\n", plain(text)),
+            Block::Card(one) => card(one),
+            Block::Table(one) => table(one),
+            Block::Violation(exhibit) => violation(exhibit),
+            Block::Figures(_) => return None,
+        };
+        Some(match &part.fold {
+            // Folds are titled by this crate, never by a scenario.
+            Some(title) => format!("<details><summary>{title}</summary>\n\n{text}\n</details>\n"),
+            None => text,
+        })
+    });
+    let parts: Vec<_> = parts.collect();
+    if parts.is_empty() { String::new() } else { format!("\n### {}\n\n{}", plain(&section.title), parts.join("\n")) }
+}
+
+pub fn summary(document: &Document) -> String {
+    let mut text = format!("## {} {}\n\n", mark(document.verdict), plain(&document.headline));
+    if document.verdict == Verdict::Pass {
+        text += &format!("✓ {}\n\n", plain(&document.grounds));
+    }
+    for reason in &document.reasons {
+        text += &format!("{} **{}**: {}\n\n", mark(reason.verdict), reason.verdict, plain(&reason.detail));
+    }
+    for warning in &document.warnings {
+        text += &format!("> **Warning:** {}\n\n", plain(warning));
+    }
+    text += &facts(&document.facts);
+    if !document.command.is_empty() {
+        text += &format!("- command: {}\n", code(&document.command));
+    }
+    document.sections().map(section).fold(text, |text, section| text + &section)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn markup_links_and_mentions_stay_text() {
+        assert_eq!(plain("a|b\n# <i>*c*</i> ![d](e)"), r"a\|b\\n\#&#8288; \<i\>\*c\*\</i\> \!\[d\](e)");
+        assert_eq!(plain("@you http://x WWW.y"), "@&#8288;you http:/&#8288;/x WWW&#8288;.y");
+        assert_eq!(code("a ``b`` c"), "``` a ``b`` c ```");
+    }
+}

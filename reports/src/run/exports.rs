@@ -1,0 +1,54 @@
+//! A run for other programs to read.
+
+use simul_kit::Verdict;
+use simul_kit::results::{RunResult, Spread};
+
+use crate::forms::csv::{self, Cell};
+use crate::forms::junit::{self, case};
+use crate::words;
+
+/// A case for each check, threshold and minimum, and one for the verdict, which also has the reasons of no other case.
+pub fn junit(result: &RunResult) -> String {
+    let checks = result.checks.iter().map(|(name, check)| {
+        let line = |one| format!("{}: {}\n", words::occasion(one), one.summary);
+        case(name, check.verdict, &words::findings(check), &check.evidence.iter().map(line).collect::<String>())
+    });
+    let tables = [("threshold", super::tables::thresholds(result)), ("minimum", super::tables::minimums(result))];
+    let limits =
+        tables.iter().flat_map(|(kind, table)| table.rows.iter().map(move |row| (kind, row))).map(|(kind, row)| {
+            let message = format!("{} against {}", row.cells[1], row.cells[2]);
+            case(&format!("{kind} {}", row.cells[0]), row.verdict.unwrap_or(Verdict::Pass), &message, "")
+        });
+    let details: String = result.reasons.iter().map(|reason| format!("{}\n", reason.detail)).collect();
+    let cause = result.reasons.first().map_or("", |reason| &reason.cause);
+    let verdict = case("verdict", result.verdict, cause, &(details + &result.command));
+    junit::xml("simul run", [(result.scenario.as_str(), checks.chain(limits).chain([verdict]).collect())])
+}
+
+/// A row for each interval, with columns named after the keys of the timeline in `result.json`.
+pub fn timeline(result: &RunResult) -> Vec<u8> {
+    type Statistic = (&'static str, fn(&Spread) -> f64);
+    const STATISTICS: [Statistic; 4] =
+        [("count", |it| it.count as f64), ("p50", |it| it.p50), ("p99", |it| it.p99), ("max", |it| it.max)];
+
+    let timeline = &result.timeline;
+    let mut columns: Vec<(String, Vec<Option<f64>>)> = Vec::new();
+    for (name, spreads) in &timeline.latency_ms {
+        let column = |(statistic, read): Statistic| {
+            (format!("latency_ms.{name}.{statistic}"), spreads.iter().map(|spread| spread.as_ref().map(read)).collect())
+        };
+        columns.extend(STATISTICS.map(column));
+    }
+    let counts = [&timeline.counters, &timeline.gauges, &timeline.traffic_in, &timeline.traffic_out];
+    for (key, all) in ["counters", "gauges", "traffic_in", "traffic_out"].into_iter().zip(counts) {
+        let values = |values: &[u64]| values.iter().map(|value| Some(*value as f64)).collect();
+        columns.extend(all.iter().map(|(name, series)| (format!("{key}.{name}"), values(series))));
+    }
+    let rows = super::over_time::intervals(result).into_iter().enumerate().map(|(interval, (from, to))| {
+        let faults = result.faults.iter().filter(|fault| fault.at_s < to && from <= fault.until_s);
+        let faults = Cell::text(faults.map(|fault| fault.kind.as_str()).collect::<Vec<_>>().join(" "));
+        let values = columns.iter().map(|(_, values)| Cell::Number(values.get(interval).copied().flatten()));
+        [Cell::Number(Some(from)), Cell::Number(Some(to)), faults].into_iter().chain(values).collect()
+    });
+    csv::sheet(["from_s", "to_s", "faults"].into_iter().chain(columns.iter().map(|(name, _)| name.as_str())), rows)
+}

@@ -1,0 +1,208 @@
+//! The report of one run.
+
+mod boards;
+mod exports;
+pub mod figures;
+pub mod over_time;
+mod real;
+pub mod recovery;
+mod sequence;
+pub mod tables;
+mod violation;
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+use std::{fs, io};
+
+use simul_kit::Verdict;
+use simul_kit::results::RunResult;
+
+use self::over_time::OverTime;
+use self::recovery::{Recovery, Toll};
+pub use self::sequence::Mark;
+pub use self::violation::Exhibit;
+use crate::document::{Block, Card, Document, Fact, Section};
+use crate::folder::{self, HLOG, JUNIT, RESULT, TIMELINE};
+use crate::forms::{hlog, terminal};
+use crate::table::Row;
+use crate::words::{self, count, counted, game_of, millis};
+
+/// Prints a run's summary, in colour only where colour is wanted.
+pub fn print_summary(result: &RunResult) {
+    terminal::print(&document(result));
+}
+
+/// Writes `result.json` and every form of its report into `dir`, making it if need be.
+pub fn save(result: &RunResult, dir: &Path) -> io::Result<()> {
+    fs::create_dir_all(dir)?;
+    fs::write(dir.join(RESULT), result.to_json())?;
+    report(result, dir)
+}
+
+/// Writes every form of a run's report into `dir`.
+pub fn report(result: &RunResult, dir: &Path) -> io::Result<()> {
+    folder::write(&document(result), dir)?;
+    fs::write(dir.join(JUNIT), exports::junit(result))?;
+    fs::write(dir.join(TIMELINE), exports::timeline(result))?;
+    fs::write(dir.join(HLOG), hlog::log(result)?)
+}
+
+pub fn document(result: &RunResult) -> Document {
+    let tolls = recovery::tolls(result);
+    let trace = result.trace_hash.as_ref().map_or(String::new(), |hash| format!(", trace {hash}"));
+    let about = if result.description.is_empty() { String::new() } else { format!(": {}", result.description) };
+    let facts = [
+        result
+            .limit
+            .as_ref()
+            .filter(|_| result.verdict != Verdict::Pass)
+            .and_then(|it| Fact::text("limit", &it.summary)),
+        Fact::text("scenario", format!("{}{about}", result.scenario)),
+        Fact::text("run", words::setting(result)),
+        Fact::text("faults", faults_in_brief(result, &tolls)),
+        Fact::list("players", latencies_in_brief(result)),
+        Fact::list("sessions", sessions_in_brief(result)),
+        real::cost(result),
+        Fact::text("made", words::made(&result.date, &result.build) + &trace),
+    ];
+    let notes = words::notes(result).into_iter().map(|note| Fact::text("note", note));
+    let mut findings = vec![checks(result), Section::new("Thresholds", "").table(tables::thresholds(result))];
+    findings.extend(result.checks.iter().map(|(name, check)| violation::section(name, check, result)));
+    findings.extend(result.limit.iter().map(|search| real::limit(result, search)));
+    Document {
+        verdict: result.verdict,
+        headline: format!("{} {}", result.scenario, words::outcome(result.verdict)),
+        grounds: result.limit.as_ref().map_or_else(|| words::grounds(result), |search| search.summary.clone()),
+        reasons: result.reasons.clone(),
+        warnings: Vec::new(),
+        facts: facts.into_iter().chain(notes).flatten().collect(),
+        command: result.command.clone(),
+        findings,
+        details: details(result, &tolls),
+    }
+}
+
+fn faults_in_brief(result: &RunResult, tolls: &[Toll]) -> String {
+    let mut kinds: BTreeMap<_, u64> = BTreeMap::new();
+    result.faults.iter().for_each(|fault| *kinds.entry(&fault.kind).or_default() += 1);
+    let kinds: Vec<_> = kinds.into_iter().map(|(kind, times)| format!("{kind} ×{}", count(times))).collect();
+    let recoveries = || tolls.iter().map(|toll| &toll.recovery);
+    let unrecovered = recoveries().filter(|recovery| matches!(recovery, Recovery::Never(..))).count() as u64;
+    let known = recoveries().filter(|recovery| **recovery != Recovery::Unknown);
+    let after = match known.max_by(|one, other| one.seconds().total_cmp(&other.seconds())) {
+        _ if unrecovered > 0 => format!("; the load ended before recovery from {}", counted(unrecovered, "fault")),
+        Some(slowest) => format!("; slowest recovery {slowest}"),
+        None => String::new(),
+    };
+    kinds.join(", ") + &after
+}
+
+/// The latencies that matter most: those with a threshold, and each game's busiest.
+pub fn leading_latencies(result: &RunResult) -> BTreeSet<&str> {
+    let mut busiest_first = Vec::from_iter(&result.latency_ms);
+    busiest_first.sort_by_key(|(_, latency)| Reverse(latency.count));
+    let mut games = BTreeSet::new();
+    let has_limit = |name: &str| result.thresholds.iter().any(|one| figures::family(&one.metric) == name);
+    let names = busiest_first.into_iter().map(|(name, _)| name.as_str());
+    let names = names.filter(|name| has_limit(name) || words::is_felt(name));
+    names.filter(|name| games.insert(game_of(name)) || has_limit(name)).collect()
+}
+
+fn latencies_in_brief(result: &RunResult) -> impl Iterator<Item = String> {
+    let errors = result.counters.iter().filter(|(name, _)| words::is_error(name)).map(|(_, total)| total).sum();
+    let latencies = leading_latencies(result).into_iter().map(|name| {
+        let latency = &result.latency_ms[name];
+        format!("{name} p50 {} / p99 {} / max {}", millis(latency.p50), millis(latency.p99), millis(latency.max))
+    });
+    latencies.chain((errors > 0).then(|| counted(errors, "error")))
+}
+
+/// `sessions.closed` and its codes, and so on.
+fn sessions_in_brief(result: &RunResult) -> impl Iterator<Item = String> {
+    let ends =
+        [("opened", "opened"), ("reconnects", "of them again"), ("failed", "failed"), ("closed", "closed on the bot")];
+    ends.into_iter().filter_map(|(counter, words)| {
+        let counter = format!("sessions.{counter}");
+        let total = result.counters.get(&counter).filter(|total| **total > 0)?;
+        let causes = result.counters.iter().filter(|(name, _)| figures::family(name) == counter);
+        let causes: Vec<_> =
+            causes.map(|(name, times)| format!("{} ×{}", &name[counter.len() + 1..], count(*times))).collect();
+        let causes = if causes.is_empty() { String::new() } else { format!(" ({})", words::some_of(causes.iter(), 6)) };
+        Some(format!("{} {words}{causes}", count(*total)))
+    })
+}
+
+fn checks(result: &RunResult) -> Section {
+    Section::new("Checks", "").with(result.checks.iter().map(|(name, check)| {
+        let counts =
+            [Fact::list("examined", words::tally(&check.clauses)), Fact::list("excused", words::tally(&check.excused))];
+        let facts = counts.into_iter().chain(check.left_out.iter().map(|what| Fact::text("left out", what)));
+        let (title, note) = (name.clone(), words::findings(check));
+        Block::Card(Card { verdict: Some(check.verdict), title, note, facts: facts.flatten().collect() })
+    }))
+}
+
+fn details(result: &RunResult, tolls: &[Toll]) -> Vec<Section> {
+    let over_time = OverTime::new(result);
+    let faults = "What was done to the servers and the network. Each fault is a numbered band on the plots. Its errors \
+                  and its slowest sample are counted from its start until its recovery.";
+    let per_player = "A player-second is one bot for one second of the load, counting the bots of every game. \
+                      Raw bytes are before compression, and wire bytes are as a message travelled.";
+    let leading = leading_latencies(result);
+    let others = result
+        .latency_ms
+        .keys()
+        .map(String::as_str)
+        .filter(|name| !leading.contains(name) && !name.ends_with(".uncorrected"));
+    let unmeasured = result.counters.iter().filter(|(_, total)| **total > 0).filter_map(|(name, total)| {
+        let (name, missed) = (name.strip_suffix(".unmeasured")?, counted(*total, "sample"));
+        Some(format!("{name} lacks {missed} whose other end was in another shard."))
+    });
+    vec![
+        Section::new("Faults", faults).table(tables::faults(result, tolls)).figures(over_time.recoveries(tolls)),
+        Section::new("Latency", "What it cost the players.")
+            .table(tables::latencies(result))
+            .with(unmeasured.map(Block::Remark))
+            .figures(leading.iter().copied().chain(others).filter_map(|name| over_time.latency(name)))
+            .figures(figures::percentiles(result)),
+        real::servers(result, &over_time),
+        real::targets(result),
+        Section::new("Load", "What the bots got done, and what went wrong for them.")
+            .figures(over_time.load())
+            .table(tables::errors(result))
+            .folded_figures("Counters over time", over_time.counter_families())
+            .folded_table("Every counter", tables::counters(result)),
+        Section::new("Bandwidth", per_player)
+            .table(tables::bandwidth(result))
+            .figures(over_time.bandwidth())
+            .folded_table("Bytes by kind of message", tables::traffic(result)),
+        Section::new("From the games", "What the games and their checks measured for themselves.").figures(
+            (result.plots.iter().flat_map(figures::game_plot))
+                .chain(figures::breakdowns(result))
+                .chain(result.heat_maps.iter().map(figures::heat_map)),
+        ),
+        coverage(result),
+    ]
+}
+
+fn coverage(result: &RunResult) -> Section {
+    let mut missed = tables::minimums(result);
+    missed.rows.retain(Row::is_trouble);
+    let unreached: Vec<_> =
+        result.probes.iter().filter(|(_, times)| **times == 0).map(|(name, _)| name.clone()).collect();
+    let shares = [
+        (result.minimums.len(), missed.rows.len(), "minimums met"),
+        (result.probes.len(), unreached.len(), "probes reached"),
+    ];
+    let shares = shares.iter().filter(|(all, ..)| *all > 0);
+    let title =
+        shares.map(|(all, short, what)| format!("{} of {all} {what}", all - short)).collect::<Vec<_>>().join(", ");
+    let facts = Vec::from_iter(Fact::list("not reached", unreached));
+    let card = (!title.is_empty()).then_some(Card { verdict: None, title, note: String::new(), facts });
+    Section::new("Coverage", "Whether the run provoked what it set out to. A probe marks a rare path in the code.")
+        .with(card.map(Block::Card))
+        .table(missed)
+        .folded_table("Minimums", tables::minimums(result))
+        .folded_table("Probes", tables::probes(result))
+}

@@ -1,0 +1,126 @@
+//! The sections that only a run on real sockets has.
+
+use std::collections::BTreeMap;
+
+use simul_kit::results::{LimitSearch, LimitStep, RunResult};
+
+use super::leading_latencies;
+use super::over_time::OverTime;
+use crate::chart::{Axis, Band, Chart, PALETTE, Series, VERMILION};
+use crate::document::{Fact, Figure, Section};
+use crate::table::{Column, figure, table, text};
+use crate::words::{self, bytes, count, millis, number};
+
+/// The server's plots that are not folded away: those that moved most.
+const SERVER_PLOTS_SHOWN: usize = 6;
+
+pub fn cost(result: &RunResult) -> Option<Fact> {
+    let cost = result.cost?;
+    let price = cost.per_month.zip(cost.price_per_gb);
+    let price = price.map_or(String::new(), |(total, each)| format!(", costing {} at {each} a GB", number(total)));
+    Fact::text("egress", format!("{} in 30 days of this load{price}", bytes(cost.gb_per_month * 1e9)))
+}
+
+pub fn targets(result: &RunResult) -> Section {
+    const TRAFFIC: [Column; 5] =
+        [text("target"), figure("connections"), figure("to bots"), figure("from bots"), text("failed to connect")];
+    const LATENCY: [Column; 6] =
+        [text("latency"), text("target"), figure("samples"), figure("p50"), figure("p99"), figure("max")];
+    let traffic = result.by_target.iter().map(|target| {
+        let [to_bots, from_bots] = [target.bytes_in, target.bytes_out].map(|total| bytes(total as f64));
+        let failures = words::tally(&target.failures).join(", ");
+        (None, [target.url.clone(), count(target.connections), to_bots, from_bots, failures])
+    });
+    let pairs = result.latency_ms.keys().flat_map(|name| result.by_target.iter().map(move |target| (name, target)));
+    let latencies = pairs.filter_map(|(name, target)| {
+        let latency = target.latency_ms.get(name)?;
+        let [p50, p99, max] = [latency.p50, latency.p99, latency.max].map(millis);
+        Some((None, [name.clone(), target.url.clone(), count(latency.count), p50, p99, max]))
+    });
+    Section::new("Targets", "").table(table(&TRAFFIC, traffic)).table(table(&LATENCY, latencies))
+}
+
+/// How far a series strays above its median, from 0 to 1.
+fn unrest(lines: &[Series]) -> f64 {
+    let mut values: Vec<_> = lines.iter().flat_map(Series::values).collect();
+    values.sort_by(f64::total_cmp);
+    values.last().filter(|most| **most > 0.0).map_or(0.0, |most| 1.0 - values[values.len() / 2] / most)
+}
+
+pub fn servers(result: &RunResult, over_time: &OverTime<'_>) -> Section {
+    let mut metrics: BTreeMap<&str, Vec<_>> = BTreeMap::new();
+    for server in result.server_metrics.iter().take(PALETTE.len()) {
+        for (name, values) in &server.series {
+            let points = server.at_s.iter().zip(values).map(|(at, value)| Some((*at, (*value)?)));
+            metrics.entry(name).or_default().push(Series::new(&server.url, points));
+        }
+    }
+    let mut metrics = Vec::from_iter(metrics);
+    let is_of_process = |name: &str| name.starts_with("process_");
+    metrics.sort_by(|(a, ours), (b, theirs)| {
+        is_of_process(b).cmp(&is_of_process(a)).then(unrest(theirs).total_cmp(&unrest(ours)))
+    });
+    let figure = |(name, lines): (&str, Vec<Series>)| {
+        let (how_to_read, unit) = match name.rsplit_once(':') {
+            Some((_, "rate")) => ("How fast the server's counter rose.", "rise a second, in the unit of its name"),
+            Some((_, "mean")) => {
+                ("The mean of what the server timed between readings.", "mean, in the unit of its name")
+            }
+            _ => ("The level that the server reported.", "level, in the unit of its name"),
+        };
+        over_time.linear([name, how_to_read, unit], lines)
+    };
+    let mut figures: Vec<_> = metrics.into_iter().filter_map(figure).collect();
+    let rest = figures.split_off(figures.len().min(SERVER_PLOTS_SHOWN));
+    Section::new(
+        "From the servers",
+        "Their own metrics, on the time axis of the latency above. Look for what rises with it.",
+    )
+    .figures(figures)
+    .folded_figures("Their other metrics", rest)
+}
+
+fn against_bots(search: &LimitSearch, steps: &[&LimitStep], words: [&str; 3], y: Axis, series: Vec<Series>) -> Figure {
+    let limit = search.most_bots.map(|bots| {
+        let (at, label) = (f64::from(bots), format!("{} passed", count(bots.into())));
+        Band { span: at..at, colour: VERMILION, short_label: label.clone(), label }
+    });
+    let x = Axis::around(steps.iter().map(|step| f64::from(step.bots)));
+    let chart = Chart { bands: Vec::from_iter(limit), ..Chart::new(x, y, series) };
+    Figure::new([words[0], words[1], words[2], "bots"], chart.draw())
+}
+
+pub fn limit(result: &RunResult, search: &LimitSearch) -> Section {
+    const COLUMNS: [Column; 6] =
+        [figure("bots"), figure("messages a second"), figure("p50"), figure("p99"), text("folder"), text("cause")];
+    let mut steps = Vec::from_iter(&search.steps);
+    steps.sort_by_key(|step| step.bots);
+    let leading = leading_latencies(result);
+    let rows = steps.iter().map(|step| {
+        let latency = leading.first().and_then(|name| step.latency_ms.get(*name));
+        let [p50, p99] = latency.map(|latency| [latency.p50, latency.p99].map(millis)).unwrap_or_default();
+        let rate = number(step.messages_per_s);
+        (Some(step.verdict), [count(step.bots.into()), rate, p50, p99, step.folder.clone(), step.cause.clone()])
+    });
+    let line = |name, read: &dyn Fn(&LimitStep) -> Option<f64>| {
+        Series::new(name, steps.iter().map(|step| Some((f64::from(step.bots), read(step)?))))
+    };
+    let latencies = leading.iter().map(|name| {
+        let series = vec![
+            line("p50", &|step| Some(step.latency_ms.get(*name)?.p50)),
+            line("p99", &|step| Some(step.latency_ms.get(*name)?.p99)),
+            line("max", &|step| Some(step.latency_ms.get(*name)?.max)),
+        ];
+        let words =
+            [&format!("{name} against bots"), "A point for each step. The knee is the limit.", "latency, log scale"];
+        against_bots(search, &steps, words, Axis::latency(series.iter().flat_map(Series::values)), series)
+    });
+    let rate = line("messages", &|step| Some(step.messages_per_s));
+    let words =
+        ["Throughput against bots", "It rises in proportion until something is saturated.", "messages a second"];
+    let throughput = against_bots(search, &steps, words, Axis::around(rate.values()), vec![rate]);
+    let lead = leading.first().map_or(String::new(), |name| format!("The latency in the table is {name}. "));
+    Section::new("The search for the limit", lead + "The other sections describe one of these steps.")
+        .table(table(&COLUMNS, rows))
+        .figures(latencies.chain([throughput]))
+}

@@ -1,0 +1,197 @@
+//! What each fault cost the players, and how long they took to recover, read from the timeline.
+//!
+//! Normal is what the last calm intervals before the fault showed. Recovery is complete once every sign is near normal
+//! for several intervals in a row, so it is known to within one interval.
+
+use std::fmt;
+
+use simul_kit::results::{FaultRecord, RunResult};
+
+use super::over_time::{errors, intervals};
+use crate::words::seconds;
+
+/// How many calm intervals show what is normal, at most and at least.
+const BASELINE: usize = 10;
+const LEAST_BASELINE: usize = 2;
+/// Retries come in waves, so one good interval proves little.
+const STEADY: usize = 3;
+
+pub struct Toll {
+    /// From the fault's start until its recovery.
+    pub errors: u64,
+    /// The greatest sample in that time, of the latencies that had samples all through the calm before it.
+    pub slowest_ms: Option<f64>,
+    pub recovery: Recovery,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Recovery {
+    AtOnce,
+    /// The seconds from the fault's end, and the last sign to come back.
+    After(f64, String),
+    /// The seconds from the fault's end to the load's, and a sign that had not come back.
+    Never(f64, String),
+    /// There was no calm before the fault, or no load after it.
+    Unknown,
+}
+
+impl Recovery {
+    pub fn seconds(&self) -> f64 {
+        match self {
+            Recovery::After(seconds, _) | Recovery::Never(seconds, _) => *seconds,
+            Recovery::AtOnce | Recovery::Unknown => 0.0,
+        }
+    }
+}
+
+impl fmt::Display for Recovery {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Recovery::AtOnce => f.write_str("at once"),
+            Recovery::After(time, _) => f.write_str(&seconds(*time)),
+            Recovery::Never(time, _) => write!(f, "over {}", seconds(*time)),
+            Recovery::Unknown => f.write_str("unknown"),
+        }
+    }
+}
+
+/// Something that a fault disturbs.
+struct Sign<'a> {
+    name: &'a str,
+    /// For each interval.
+    values: Vec<Option<f64>>,
+    /// Whether a value is near normal, given the least and the greatest of the calm ones.
+    is_near: fn(f64, (f64, f64)) -> bool,
+}
+
+impl Sign<'_> {
+    /// Nothing if a calm interval had no value: so rare a latency says nothing of the next interval.
+    fn normal(&self, calm: &[usize]) -> Option<(f64, f64)> {
+        calm.iter().try_fold((f64::MAX, 0.0_f64), |(least, most), interval| {
+            let value = (*self.values.get(*interval)?)?;
+            Some((least.min(value), most.max(value)))
+        })
+    }
+
+    fn is_off(&self, interval: usize, normal: (f64, f64)) -> bool {
+        self.values.get(interval).copied().flatten().is_some_and(|value| !(self.is_near)(value, normal))
+    }
+}
+
+struct Reading<'a> {
+    result: &'a RunResult,
+    /// Those of the load.
+    intervals: Vec<(f64, f64)>,
+    errors: Vec<u64>,
+    signs: Vec<Sign<'a>>,
+    is_calm: Vec<bool>,
+}
+
+impl<'a> Reading<'a> {
+    fn new(result: &'a RunResult) -> Reading<'a> {
+        let (timeline, mut intervals) = (&result.timeline, intervals(result));
+        intervals.retain(|(from, to)| from.midpoint(*to) < result.duration_s);
+        let errors = errors(result);
+        let counts =
+            |counts: Option<&Vec<u64>>| counts.into_iter().flatten().map(|count| Some(*count as f64)).collect();
+        let (open, messages) = (counts(timeline.gauges.get("connections")), counts(timeline.counters.get("messages")));
+        let mut signs = vec![
+            Sign { name: "connections", values: open, is_near: |open, (least, _)| open >= 0.95 * least },
+            Sign { name: "throughput", values: messages, is_near: |messages, (least, _)| messages >= 0.7 * least },
+            Sign {
+                name: "errors",
+                values: counts(Some(&errors)),
+                is_near: |errors, (_, most)| errors <= 2.0 * most + 1.0,
+            },
+        ];
+        signs.extend(timeline.latency_ms.iter().map(|(name, spreads)| Sign {
+            name,
+            values: spreads.iter().map(|spread| spread.as_ref().map(|spread| spread.p99)).collect(),
+            is_near: |p99, (_, most)| p99 <= 2.0 * most + 5.0,
+        }));
+        let is_calm = |(from, to): &(f64, f64)| result.faults.iter().all(|one| one.until_s < *from || *to <= one.at_s);
+        Reading { result, is_calm: intervals.iter().map(is_calm).collect(), intervals, errors, signs }
+    }
+
+    fn interval_at(&self, time_s: f64) -> usize {
+        self.intervals.partition_point(|(_, to)| *to <= time_s)
+    }
+
+    /// The recovery, and the first interval after it.
+    fn recovery(&self, fault: &FaultRecord, calm: &[usize]) -> (Recovery, usize) {
+        let (ended, all) = (self.interval_at(fault.until_s), self.intervals.len());
+        if calm.len() < LEAST_BASELINE || ended + 1 >= all {
+            return (Recovery::Unknown, all.min(ended + 1));
+        }
+        let normals: Vec<_> = self.signs.iter().filter_map(|sign| Some((sign, sign.normal(calm)?))).collect();
+        let mut last_off = None;
+        for interval in ended..all {
+            if interval >= last_off.map_or(ended, |(at, _)| at + 1) + STEADY {
+                break;
+            }
+            let off = normals.iter().find(|(sign, normal)| sign.is_off(interval, *normal));
+            last_off = off.map(|(sign, _)| (interval, sign.name)).or(last_off);
+        }
+        let Some((interval, sign)) = last_off else { return (Recovery::AtOnce, ended + 1) };
+        let (time, sign) = (self.intervals[interval].1 - fault.until_s, sign.to_owned());
+        (if interval + 1 < all { Recovery::After(time, sign) } else { Recovery::Never(time, sign) }, interval + 1)
+    }
+
+    fn toll(&mut self, fault: &FaultRecord) -> Toll {
+        let began = self.interval_at(fault.at_s);
+        let calm: Vec<_> = (0..began).rev().filter(|interval| self.is_calm[*interval]).take(BASELINE).collect();
+        let (recovery, over) = self.recovery(fault, &calm);
+        let troubled = began..over.max(began);
+        self.is_calm[troubled.clone()].fill(false);
+
+        let latencies = self.result.timeline.latency_ms.values();
+        let steady = latencies.filter(|spreads| calm.iter().all(|at| spreads.get(*at).is_some_and(Option::is_some)));
+        let samples = steady.filter_map(|spreads| spreads.get(troubled.clone())).flatten().flatten();
+        let slowest_ms = samples.map(|spread| spread.max).reduce(f64::max);
+        Toll { errors: self.errors[troubled].iter().sum(), slowest_ms, recovery }
+    }
+}
+
+/// One for each of the run's faults.
+pub fn tolls(result: &RunResult) -> Vec<Toll> {
+    let mut reading = Reading::new(result);
+    result.faults.iter().map(|fault| reading.toll(fault)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use simul_kit::results::Spread;
+
+    use super::*;
+
+    /// A fault from 4 s to 5.5 s, in a run with these connections and latencies in each second.
+    fn toll(open: &[u64], latencies: &[f64]) -> Toll {
+        let mut result = RunResult { duration_s: open.len() as f64, ..RunResult::default() };
+        result.faults = vec![FaultRecord { at_s: 4.0, until_s: 5.5, ..FaultRecord::default() }];
+        result.timeline.ends_s = (1..=open.len()).map(|end| end as f64).collect();
+        result.timeline.gauges.insert("connections".into(), open.into());
+        result.timeline.counters.insert("errors.lost".into(), open.iter().map(|open| u64::from(*open < 9)).collect());
+        let spread = |ms: &f64| Some(Spread { count: 9, p50: 1.0, p99: *ms, max: *ms });
+        result.timeline.latency_ms.insert("reply".into(), latencies.iter().map(spread).collect());
+        tolls(&result).remove(0)
+    }
+
+    #[test]
+    fn recovery_lasts_until_the_last_sign_stays_normal() {
+        let (full, quick) = ([9; 14], [10.0; 14]);
+        assert_eq!(toll(&full, &quick).recovery, Recovery::AtOnce);
+        let relapse = [9, 9, 9, 9, 0, 0, 4, 9, 5, 9, 9, 9, 2, 9];
+        let Toll { errors, slowest_ms, recovery } = toll(&relapse, &quick);
+        assert_eq!((errors, slowest_ms, recovery), (4, Some(10.0), Recovery::After(3.5, "connections".into())));
+        let mut slow = quick;
+        slow[9] = 900.0;
+        let Toll { slowest_ms, recovery, .. } = toll(&relapse, &slow);
+        assert_eq!((slowest_ms, recovery), (Some(900.0), Recovery::After(7.5, "connections".into())));
+    }
+
+    #[test]
+    fn a_run_that_ends_first_claims_no_recovery() {
+        assert_eq!(toll(&[9, 9, 9, 9, 0, 0, 4, 4], &[]).recovery, Recovery::Never(2.5, "connections".into()));
+        assert_eq!(toll(&[9, 9, 9, 9, 0, 0], &[]).recovery, Recovery::Unknown);
+    }
+}

@@ -1,0 +1,242 @@
+//! What a sweep found, as `sweep.json` holds it.
+
+mod report;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::fmt;
+use std::ops::Range;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+use simul_kit::Verdict;
+use simul_kit::results::{Build, Reason, RunResult, read_versioned};
+
+pub(crate) use self::report::spread_figure;
+use crate::measures::{self, Sample};
+use crate::words::{counted, seconds};
+
+/// The version of `sweep.json` that this release writes, and the newest that it reads.
+const FORMAT: u32 = 1;
+/// A scenario keeps the measures of its lowest seeds, so that two sweeps of a range keep the same ones.
+const SEEDS_MEASURED: usize = 200;
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Sweep {
+    format: u32,
+    pub verdict: Verdict,
+    /// What makes it inconclusive, apart from its seeds.
+    pub doubts: Vec<String>,
+    pub build: Build,
+    pub date: String,
+    pub command: String,
+    pub seeds: Range<u64>,
+    pub shard: Share,
+    /// Runs that were asked for and not made.
+    pub unfinished: u64,
+    pub interrupted: bool,
+    pub scenarios: Vec<Tally>,
+}
+
+/// Which of several machines' shares of the seeds a sweep is.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Share {
+    pub index: u64,
+    pub count: u64,
+}
+
+impl Default for Share {
+    fn default() -> Share {
+        Share { index: 0, count: 1 }
+    }
+}
+
+/// One scenario's seeds.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Tally {
+    pub scenario: String,
+    /// A hash of its text, its inputs and the flags that change it.
+    pub fingerprint: String,
+    expected_probes: Vec<String>,
+    pub seeds: Vec<Outcome>,
+    /// How many seeds were run twice to compare their hashes.
+    pub rechecked: u64,
+    examined: Totals,
+    faults: Totals,
+    probes: Totals,
+    /// What shrinking made of each cause's smallest failure.
+    pub shrunk: BTreeMap<String, Case>,
+    pub(crate) measures: Sample,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(transparent)]
+struct Totals(BTreeMap<String, Total>);
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+struct Total {
+    times: u64,
+    /// How many seeds added to it.
+    seeds: u64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Outcome {
+    pub seed: u64,
+    pub verdict: Verdict,
+    pub trace_hash: Option<String>,
+    /// The first reason why it did not pass.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept: Option<Case>,
+}
+
+/// A run that did not pass, kept in a folder.
+#[derive(Serialize, Deserialize)]
+pub struct Case {
+    pub folder: PathBuf,
+    pub replay: String,
+    bots: u32,
+    /// How many had begun by then.
+    faults: u64,
+    /// When it first went wrong or, failing that, ended.
+    until_s: f64,
+}
+
+impl Case {
+    pub fn new(result: &RunResult, folder: PathBuf, replay: String) -> Case {
+        let violations = result.checks.values().filter_map(|check| Some(check.evidence.first()?.at_s));
+        let until_s = violations.fold(result.duration_s + result.settle_s, f64::min);
+        let faults = result.faults.iter().filter(|fault| fault.at_s <= until_s).count() as u64;
+        Case { folder, replay, bots: result.bots_planned, faults, until_s }
+    }
+
+    /// How much history a reader has to get through.
+    fn bot_seconds(&self) -> f64 {
+        f64::from(self.bots) * self.until_s
+    }
+}
+
+impl fmt::Display for Case {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (bots, faults) = (counted(self.bots.into(), "bot"), counted(self.faults, "fault"));
+        write!(f, "{bots}, {faults}, {}", seconds(self.until_s))
+    }
+}
+
+/// The seeds that went wrong in one way.
+pub struct Group<'a> {
+    pub seeds: Vec<u64>,
+    pub smallest: &'a Outcome,
+    /// That seed's.
+    pub reason: &'a Reason,
+}
+
+impl Totals {
+    fn add(&mut self, name: &str, more: Total) {
+        let total = self.0.entry(name.into()).or_default();
+        (total.times, total.seeds) = (total.times + more.times, total.seeds + more.seeds);
+    }
+
+    fn add_seed<'a>(&mut self, counts: impl IntoIterator<Item = (&'a String, u64)>) {
+        counts.into_iter().for_each(|(name, times)| self.add(name, Total { times, seeds: (times > 0).into() }));
+    }
+}
+
+impl Tally {
+    pub fn new(scenario: String, fingerprint: u64, expected_probes: Vec<String>) -> Tally {
+        Tally { scenario, fingerprint: format!("{fingerprint:016x}"), expected_probes, ..Tally::default() }
+    }
+
+    pub fn add(&mut self, seed: u64, result: RunResult, kept: Option<Case>) {
+        let mut faults = BTreeMap::new();
+        result.faults.iter().for_each(|fault| *faults.entry(&fault.kind).or_default() += 1);
+        self.faults.add_seed(faults);
+        self.examined.add_seed(result.checks.iter().map(|(name, check)| (name, check.examined)));
+        self.probes.add_seed(result.probes.iter().map(|(name, times)| (name, *times)));
+        self.measures.0.insert(seed, measures::of(&result));
+        self.trim_measures();
+        let (verdict, trace_hash, reason) = (result.verdict, result.trace_hash, result.reasons.into_iter().next());
+        let place = self.seeds.partition_point(|outcome| outcome.seed < seed);
+        self.seeds.insert(place, Outcome { seed, verdict, trace_hash, reason, kept });
+    }
+
+    /// Adds another shard's seeds of the same scenario.
+    pub fn absorb(&mut self, other: Tally) {
+        let ours = [&mut self.examined, &mut self.faults, &mut self.probes];
+        for (ours, theirs) in ours.into_iter().zip([other.examined, other.faults, other.probes]) {
+            theirs.0.iter().for_each(|(name, total)| ours.add(name, *total));
+        }
+        self.rechecked += other.rechecked;
+        for (cause, case) in other.shrunk {
+            if self.shrunk.get(&cause).is_none_or(|ours| case.bot_seconds() < ours.bot_seconds()) {
+                self.shrunk.insert(cause, case);
+            }
+        }
+        self.measures.0.extend(other.measures.0);
+        self.trim_measures();
+        self.seeds.extend(other.seeds);
+        self.seeds.sort_by_key(|outcome| outcome.seed);
+    }
+
+    fn trim_measures(&mut self) {
+        while self.measures.0.len() > SEEDS_MEASURED {
+            self.measures.0.pop_last();
+        }
+    }
+
+    pub fn cases(&mut self) -> impl Iterator<Item = &mut Case> {
+        self.seeds.iter_mut().filter_map(|outcome| outcome.kept.as_mut()).chain(self.shrunk.values_mut())
+    }
+
+    /// Failures first, and then the commonest first.
+    pub fn groups(&self) -> Vec<Group<'_>> {
+        let size = |outcome: &Outcome| outcome.kept.as_ref().map_or(f64::MAX, Case::bot_seconds);
+        let mut groups = BTreeMap::new();
+        for (outcome, reason) in self.seeds.iter().filter_map(|outcome| Some((outcome, outcome.reason.as_ref()?))) {
+            let first = || Group { seeds: Vec::new(), smallest: outcome, reason };
+            let group = groups.entry((reason.verdict, &reason.cause)).or_insert_with(first);
+            group.seeds.push(outcome.seed);
+            if size(outcome) < size(group.smallest) {
+                (group.smallest, group.reason) = (outcome, reason);
+            }
+        }
+        let mut groups = Vec::from_iter(groups.into_values());
+        groups.sort_by_key(|group| Reverse((group.reason.verdict, group.seeds.len())));
+        groups
+    }
+
+    pub(crate) fn count(&self, verdict: Verdict) -> u64 {
+        self.seeds.iter().filter(|outcome| outcome.verdict == verdict).count() as u64
+    }
+
+    fn unreached(&self) -> impl Iterator<Item = &String> {
+        self.expected_probes.iter().filter(|probe| self.probes.0.get(*probe).is_none_or(|total| total.times == 0))
+    }
+}
+
+impl Sweep {
+    pub fn new(build: Build, seeds: Range<u64>, shard: Share, scenarios: Vec<Tally>) -> Sweep {
+        Sweep { format: FORMAT, build, seeds, shard, scenarios, ..Sweep::default() }
+    }
+
+    /// Reads a `sweep.json`.
+    pub fn from_json(json: &[u8]) -> Result<Sweep, String> {
+        read_versioned(json, FORMAT)
+    }
+
+    /// A shard leaves the expected probes to the merge, as another shard may reach them.
+    pub fn conclude(&mut self) {
+        self.doubts = Vec::from_iter((self.unfinished > 0).then(|| format!("{} seeds were not run", self.unfinished)));
+        self.doubts.extend(self.interrupted.then(|| "the sweep was interrupted".into()));
+        for tally in self.scenarios.iter().filter(|_| self.shard.count == 1) {
+            let missed = |probe| format!("no seed of {} reached the probe {probe}", tally.scenario);
+            self.doubts.extend(tally.unreached().map(missed));
+        }
+        let worst = self.scenarios.iter().flat_map(|tally| &tally.seeds).map(|outcome| outcome.verdict).max();
+        self.doubts.extend(worst.is_none().then(|| "no seed was run".into()));
+        let at_best = if self.doubts.is_empty() { Verdict::Pass } else { Verdict::Inconclusive };
+        self.verdict = worst.map_or(at_best, |worst| worst.max(at_best));
+    }
+}
