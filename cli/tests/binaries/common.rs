@@ -26,6 +26,10 @@ pub fn simul(arguments: &[&str]) -> Finished {
     finish(env!("CARGO_BIN_EXE_simul"), arguments)
 }
 
+pub fn simul_swarm(arguments: &[&str]) -> Finished {
+    finish(env!("CARGO_BIN_EXE_simul-swarm"), arguments)
+}
+
 /// `simul run SCENARIO FLAGS`.
 pub fn simulate(scenario: &str, flags: &[&str]) -> Finished {
     simul(&[&["run", scenario, "--out", "out"], flags].concat())
@@ -35,7 +39,7 @@ pub fn simulate(scenario: &str, flags: &[&str]) -> Finished {
 pub fn swarm(scenario: &str, servers: &[&RealServer], flags: &[&str]) -> Finished {
     let targets: Vec<_> = servers.iter().map(|server| format!("--target=http://{}", server.address)).collect();
     let targets: Vec<_> = targets.iter().map(String::as_str).collect();
-    finish(env!("CARGO_BIN_EXE_simul-swarm"), &[&["run", scenario, "--out", "out"], &targets[..], flags].concat())
+    simul_swarm(&[&["run", scenario, "--out", "out"], &targets[..], flags].concat())
 }
 
 impl Finished {

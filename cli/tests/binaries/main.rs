@@ -2,5 +2,7 @@
 #![expect(clippy::disallowed_methods, reason = "the tests are outside the simulation")]
 
 mod common;
+mod script;
+mod script_peer;
 mod simulator;
 mod swarm;

@@ -1,0 +1,229 @@
+//! The steps that send and wait. Whatever a bot waits for, it reads its socket meanwhile.
+
+use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::task::Poll;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use simul_kit::{Span, Time};
+use simul_web::Message;
+use simul_web::tungstenite::protocol::CloseFrame;
+
+use super::socket::Happened;
+use super::{Moment, Pass};
+use crate::check::{Clause, Event};
+use crate::failure::Failure;
+use crate::language::{Action, Expectation, Payload, Received};
+use crate::timers::REPLY;
+
+pub const NORMAL_CLOSE: u16 = 1000;
+const CLOSE_LIMIT: Duration = Duration::from_secs(2);
+const MOST_KEPT: usize = 256;
+const MOST_KEPT_BYTES: usize = 2 << 20;
+
+/// The messages that came since the last send and that no `expect` has taken. The oldest make way.
+#[derive(Default)]
+pub struct Inbox {
+    messages: VecDeque<Received>,
+    bytes: usize,
+    closed: bool,
+}
+
+impl Inbox {
+    pub fn keep(&mut self, happened: Happened) {
+        let (Happened::Message(received), false) = (happened, self.closed) else { return };
+        self.bytes += received.bytes.len();
+        self.messages.push_back(received.for_keeping());
+        while self.messages.len() > MOST_KEPT || self.bytes > MOST_KEPT_BYTES {
+            self.take(0);
+        }
+    }
+
+    fn take(&mut self, index: usize) -> Time {
+        let received = self.messages.remove(index).expect("the caller has seen it");
+        self.bytes -= received.bytes.len();
+        received.at
+    }
+
+    pub fn clear(&mut self) {
+        self.messages.clear();
+        self.bytes = 0;
+    }
+
+    /// No `expect` is left to look in it.
+    pub fn close(&mut self) {
+        *self = Inbox { closed: true, ..Inbox::default() };
+    }
+}
+
+/// The last message that a step sent or, before there is one, the handshake.
+pub struct Sent {
+    pub message: Option<Message>,
+    pub moment: Moment,
+    /// The first `expect` after a send is its reply.
+    pub awaits_reply: bool,
+    /// Whether the bot has done nothing but send since.
+    pub in_burst: bool,
+}
+
+fn not_connected() -> Failure {
+    Failure::new(Failure::SKIPPED, "the bot is not connected")
+}
+
+impl Pass<'_> {
+    /// Waits for the next thing to happen, at the latest at `deadline`, and runs the handlers. Safe to cancel.
+    pub(super) async fn next(&mut self, deadline: Time) -> Result<Happened, Failure> {
+        let Pass { socket, alarm, host, .. } = self;
+        let wake = socket.as_ref().map_or(deadline, |socket| deadline.min(socket.next_beat()));
+        let happened = poll_fn(|cx| match socket.as_mut().map_or(Poll::Pending, |socket| socket.poll(host, cx)) {
+            Poll::Pending => alarm.poll(host, wake, cx).map(|()| Ok(Happened::Nothing)),
+            ready => ready,
+        });
+        let happened = happened.await?;
+        match (&happened, socket) {
+            (Happened::Message(received), _) => self.handle(received)?,
+            (Happened::Nothing, Some(socket)) => socket.beat(host, host.now())?,
+            _ => {}
+        }
+        Ok(happened)
+    }
+
+    fn handle(&mut self, received: &Received) -> Result<(), Failure> {
+        for handler in &self.role.program.handlers {
+            // A pattern with a value that the bot does not have yet matches nothing.
+            let matched = handler.message.apply(received, None, self.values);
+            if !matched.or_else(|failure| if failure.cause == Failure::SKIPPED { Ok(false) } else { Err(failure) })? {
+                continue;
+            }
+            for step in &handler.steps {
+                let outcome = match (&step.action, &mut self.socket) {
+                    (Action::Send { payload, .. }, Some(socket)) => {
+                        payload.message(self.values).and_then(|message| socket.queue(self.host, message))
+                    }
+                    (action, _) => self.act(action),
+                };
+                outcome.map_err(|failure| Failure {
+                    detail: format!("in {}: {}", step.place, failure.detail),
+                    ..failure
+                })?;
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn end_burst(&mut self) {
+        self.sent.iter_mut().for_each(|sent| sent.in_burst = false);
+    }
+
+    /// Waits until `until`, or until the bot is told to stop.
+    pub(super) async fn rest(&mut self, until: Time) -> Result<(), Failure> {
+        self.end_burst();
+        let host = self.host;
+        let reading = async {
+            while host.now() < until && !host.is_stopping() {
+                let happened = self.next(until).await?;
+                self.inbox.keep(happened);
+            }
+            Ok(())
+        };
+        tokio::select! {
+            biased;
+            outcome = reading => outcome,
+            () = host.stopping() => Ok(()),
+        }
+    }
+
+    pub(super) async fn send(&mut self, payload: &Payload, timeout: Duration) -> Result<(), Failure> {
+        if self.sent.as_ref().is_some_and(|sent| sent.in_burst) {
+            // A bot that only ever sends must still answer pings and see a close.
+            while let Some(happened) = self.next(Time::MAX).now_or_never() {
+                self.inbox.keep(happened?);
+            }
+        } else {
+            self.inbox.clear();
+        }
+        let (message, moment) = (payload.message(self.values)?, self.moment());
+        self.socket.as_mut().ok_or_else(not_connected)?.queue(self.host, message.clone())?;
+        self.sent = Some(Sent { message: Some(message), moment, awaits_reply: true, in_burst: true });
+        let deadline = moment.at + timeout;
+        loop {
+            match self.next(deadline).await? {
+                Happened::Flushed => return Ok(()),
+                happened => self.inbox.keep(happened),
+            }
+            if self.host.now() >= deadline {
+                return Err(Failure::new("timeout", format!("the server took no more bytes within {}", Span(timeout))));
+            }
+        }
+    }
+
+    /// False when the end of the load excused it.
+    pub(super) async fn expect(&mut self, expectation: &Expectation) -> Result<bool, Failure> {
+        self.end_burst();
+        let (host, wanted) = (self.host, &expectation.message.description);
+        let found = if expectation.unless_ended {
+            tokio::select! {
+                biased;
+                found = Box::pin(self.find(expectation)) => found,
+                () = host.stopping() => {
+                    host.record(Event::Excused);
+                    return Ok(false);
+                }
+            }
+        } else {
+            self.find(expectation).await
+        };
+        let at = found
+            .map_err(|failure| Failure { detail: format!("waiting for {wanted}: {}", failure.detail), ..failure })?;
+        let sent = self.sent.as_mut().ok_or_else(not_connected)?;
+        let (moment, is_reply) = (sent.moment, std::mem::take(&mut sent.awaits_reply));
+        for timer in is_reply.then_some(&*REPLY).into_iter().chain(&expectation.timer) {
+            self.time(timer, moment, at);
+        }
+        self.pass(Clause::Expect);
+        Ok(true)
+    }
+
+    /// When the first message that matches arrived. Others are passed over, as a server may push at any time.
+    async fn find(&mut self, Expectation { message: matcher, timeout, .. }: &Expectation) -> Result<Time, Failure> {
+        let sent = self.sent.as_ref().ok_or_else(not_connected)?;
+        for (index, received) in self.inbox.messages.iter().enumerate() {
+            if matcher.apply(received, sent.message.as_ref(), self.values)? {
+                return Ok(self.inbox.take(index));
+            }
+        }
+        let deadline = self.host.now() + *timeout;
+        loop {
+            let happened = self.next(deadline).await?;
+            let sent = self.sent.as_ref().and_then(|sent| sent.message.as_ref());
+            if let Happened::Message(received) = &happened
+                && matcher.apply(received, sent, self.values)?
+            {
+                return Ok(received.at);
+            }
+            self.inbox.keep(happened);
+            if self.host.now() >= deadline {
+                let limit = Span(*timeout);
+                return Err(match self.inbox.messages.back().map(|last| last.describe(self.role.has_secrets)) {
+                    None => Failure::new("timeout", format!("nothing came within {limit}")),
+                    Some(last) => {
+                        Failure::new("mismatch", format!("no match within {limit}; the last message was {last}"))
+                    }
+                });
+            }
+        }
+    }
+
+    /// Reads on until the server has closed too, so that every message it sent is counted.
+    pub(super) async fn close(&mut self, code: u16) {
+        let frame = Message::Close(Some(CloseFrame { code: code.into(), reason: "".into() }));
+        let deadline = self.host.now() + CLOSE_LIMIT;
+        if self.socket.as_mut().is_some_and(|socket| socket.queue(self.host, frame).is_ok()) {
+            // The end of the stream comes as a failure.
+            while self.next(deadline).await.is_ok() && self.host.now() < deadline {}
+        }
+        (self.socket, self.sent) = (None, None);
+        self.inbox.clear();
+    }
+}

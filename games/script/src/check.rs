@@ -1,0 +1,131 @@
+//! `script-steps`: every step of every scripted bot got what the script expects.
+//!
+//! The script is the model, and the bots compare as they go. The check holds the verdict, and the keyed timers, which
+//! need the one clock that all bots of a process share.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use simul_kit::{Actor, Check, Entry, Judge, Violation};
+
+use crate::failure::Failure;
+use crate::timers::{Keyed, Timer};
+
+/// What was judged. A session is one pass through the steps, with all that can go wrong between the other three.
+#[derive(Clone, Copy, Debug)]
+pub enum Clause {
+    Connect,
+    Http,
+    Expect,
+    Session,
+}
+
+const CLAUSES: [&str; 4] = ["connect", "http", "expect", "session"];
+
+/// A count for each [`Clause`].
+pub type Passed = [u64; CLAUSES.len()];
+
+pub enum Event {
+    /// Since the bot's last report. They come in batches, to keep the history's lock off the path of a message.
+    Passed(Passed),
+    Failed {
+        clause: Clause,
+        step: String,
+        failure: Failure,
+    },
+    /// The load ended during an `expect` that allows for it.
+    Excused,
+    Started {
+        timer: Arc<Timer>,
+        key: u64,
+        late: Option<Duration>,
+    },
+    Stopped {
+        timer: Arc<Timer>,
+        key: u64,
+    },
+}
+
+#[derive(Default)]
+pub struct Steps {
+    keyed: Keyed,
+    /// Whether any step has reached a server. With nothing listening a run has no data, which is not a failure of a
+    /// server. Until then, the first connection that failed is held back, with the number of them.
+    reached: bool,
+    held: Option<(Violation, u64)>,
+}
+
+impl Steps {
+    fn reach(&mut self, judge: &mut Judge<'_>) {
+        self.reached = true;
+        if let Some((violation, count)) = self.held.take() {
+            judge.examined(CLAUSES[Clause::Connect as usize], count);
+            (0..count).for_each(|_| judge.violation(violation.clone()));
+        }
+    }
+}
+
+impl Check for Steps {
+    const NAME: &'static str = "script-steps";
+    const CLAUSES: &'static [&'static str] = &CLAUSES;
+    type Event = Event;
+
+    fn observe(&mut self, entry: &Entry<'_, Event>, judge: &mut Judge<'_>) {
+        let Actor::Bot(bot) = entry.actor else { return };
+        match entry.event {
+            Event::Passed(counts) => {
+                CLAUSES.iter().zip(counts).for_each(|(clause, count)| judge.examined(clause, *count));
+                self.reach(judge);
+            }
+            Event::Failed { clause, step, failure } => {
+                let clause = CLAUSES[if failure.unreached { Clause::Connect } else { *clause } as usize];
+                let violation = Violation::new(clause, format!("{bot} at {step}"), &failure.detail).bots([*bot]);
+                if failure.unreached && !self.reached {
+                    self.held.get_or_insert((violation, 0)).1 += 1;
+                } else {
+                    judge.examined(clause, 1);
+                    judge.violation(violation);
+                }
+            }
+            Event::Excused => judge.excused("load_ended", 1),
+            Event::Started { timer, key, late } => self.keyed.start(timer, *key, entry.at, *late, judge.metrics()),
+            Event::Stopped { timer, key } => self.keyed.stop(timer, *key, entry.at, judge.metrics()),
+        }
+    }
+
+    fn finish(&mut self, judge: &mut Judge<'_>) {
+        self.keyed.finish(judge.metrics());
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use simul_kit::{BotId, Trial, Verdict};
+
+    use super::*;
+
+    fn judged(events: impl IntoIterator<Item = Event>) -> (Verdict, u64, u64) {
+        let mut trial = Trial::real(Steps::default());
+        events.into_iter().for_each(|event| _ = trial.record(Actor::Bot(BotId(0)), event, None));
+        let result = trial.finish();
+        (result.verdict, result.examined, result.violations)
+    }
+
+    fn failed(unreached: bool) -> Event {
+        let failure = Failure { unreached, ..Failure::new("timeout", "nothing came") };
+        Event::Failed { clause: Clause::Expect, step: "steps.0".into(), failure }
+    }
+
+    #[test]
+    fn one_failed_step_fails_the_run() {
+        assert_eq!(judged([Event::Passed([1, 0, 99, 0])]), (Verdict::Pass, 100, 0));
+        assert_eq!(judged([Event::Passed([1, 0, 99, 0]), failed(false)]), (Verdict::Fail, 101, 1));
+    }
+
+    #[test]
+    fn refused_connections_fail_a_server_that_exists_and_are_no_data_otherwise() {
+        let passed = || Event::Passed([1, 0, 0, 0]);
+        assert_eq!(judged([failed(true), failed(true)]), (Verdict::Inconclusive, 0, 0));
+        assert_eq!(judged([failed(true), failed(true), passed(), failed(true)]), (Verdict::Fail, 4, 3));
+    }
+}

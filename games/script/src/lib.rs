@@ -1,0 +1,12 @@
+//! Bots for any WebSocket server, written in the scenario file. `docs/scripts.md` describes the language.
+
+mod bot;
+mod check;
+mod failure;
+mod game;
+mod language;
+mod rows;
+mod server;
+mod timers;
+
+pub use game::Script;
