@@ -43,9 +43,9 @@ pub use units::{Bandwidth, Drift, Offset, Share, Span};
 pub mod harness {
     pub use crate::command::{BAD_INPUT, ScenarioFlags, date, parse_seed, shell_line};
     pub use crate::history::{History, Parcel};
-    pub use crate::host::host_with_bugs;
     pub use crate::host::platform::{Acceptor, BoxFuture, Disk, DiskFile, Platform, Socket, Wire, Work};
     pub use crate::host::real::Real;
+    pub use crate::host::{host_on, host_with_bugs};
     pub use crate::run::{Cast, Run, Seat};
     pub use crate::scenario::{MOST_SEED, Options, Plan, Source};
     pub use crate::verdict::Ending;

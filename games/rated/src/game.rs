@@ -26,7 +26,11 @@ const SCRIPTS: [(&str, Script, &str); 9] = [
     ("rated.lag_cheat", Script::Player(Role::LagCheat), "A player who delays pongs to win lag credit"),
     ("rated.rage_quitter", Script::Player(Role::RageQuitter), "A player who walks out of each game"),
     ("rated.no_show", Script::Player(Role::NoShow), "A player who queues and never makes a first move"),
-    ("rated.canceller", Script::Player(Role::Canceller), "A player who cancels each ticket as the matcher looks, and resigns if paired"),
+    (
+        "rated.canceller",
+        Script::Player(Role::Canceller),
+        "A player who cancels each ticket as the matcher looks, and resigns if paired",
+    ),
     ("rated.engine", Script::Player(Role::Engine), "A player whose move times are too even for a human"),
     ("rated.spectator", Script::Spectator { slow: false }, "Watches games from the lobby"),
     ("rated.slow_spectator", Script::Spectator { slow: true }, "A spectator who keeps leaving the socket unread"),

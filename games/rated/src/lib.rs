@@ -9,6 +9,7 @@ mod history;
 mod pgn;
 mod playbook;
 mod protocol;
+#[doc(hidden)]
 mod rules;
 mod server;
 mod settings;
@@ -16,3 +17,18 @@ mod settings;
 pub use game::Rated;
 pub use server::{Config, Service, StartError, StoreAt};
 pub use settings::LagPolicy;
+
+/// What this crate's own test suites reach for. It is no part of the public interface.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::protocol::*;
+    pub use crate::rules::fair_play::Suspect;
+    pub use crate::rules::pairing::Pool;
+    pub use crate::server::processes;
+    pub use crate::server::store::ops::*;
+    pub use crate::server::store::postgres::Server as Postgres;
+    pub use crate::server::store::remote::serve as serve_store;
+    pub use crate::server::store::sqlite::Database;
+    pub use crate::server::store::{Backend, Store};
+    pub use crate::settings::Settings;
+}

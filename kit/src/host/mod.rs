@@ -74,11 +74,16 @@ impl From<TimedOut> for io::Error {
 /// For tests: a server process on this machine with deliberate `bugs` switched on.
 #[expect(clippy::disallowed_methods, reason = "a real server's tokens must not be guessable")]
 pub fn host_with_bugs(data: impl Into<PathBuf>, bugs: &[&str]) -> Host {
+    host_on(real::Real::new(data), Random::from_os_rng(), bugs)
+}
+
+/// For tests: a server process on any platform, outside a run.
+pub fn host_on(platform: impl Platform + 'static, random: Random, bugs: &[&str]) -> Host {
     Host::from(HostParts {
-        platform: Box::new(real::Real::new(data)),
+        platform: Box::new(platform),
         actor: Actor::Server("server".into()),
         history: None,
-        random: Mutex::new(Random::from_os_rng()),
+        random: Mutex::new(random),
         planted: bugs.iter().map(|bug| (*bug).to_owned()).collect(),
         stop: CancellationToken::new(),
         sessions: Sessions::default(),

@@ -1,5 +1,6 @@
 //! The servers under test, for real: both games on one port.
 
+mod metrics;
 mod rated;
 mod world;
 
@@ -67,7 +68,8 @@ async fn serve(flags: Flags) -> Result<ExitCode, Failure> {
         router = router.merge(world.insert(started).router());
     }
     let rated = simul_rated::Service::start(&host, flags.rated.config(address, &flags.data, flags.no_limits)).await?;
-    let router = router.merge(rated.router());
+    let figures: Vec<metrics::Source> = vec![Box::new(rated.metrics())];
+    let router = router.merge(rated.router()).route("/metrics", metrics::route(host.clone(), figures));
     _ = writeln!(std::io::stdout(), "listening on {address}");
     let second_signal = async {
         for _ in 0..2 {

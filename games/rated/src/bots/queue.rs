@@ -29,7 +29,7 @@ impl Player {
     /// Queues until the ticket resolves. Gives the player's game, if one came of it or turned up meanwhile.
     pub(super) async fn seek(&mut self) -> Result<Option<GameId>, Stranger> {
         let (time_control, rated, began) = (self.habits.time_control, self.habits.rated, self.host.now());
-        let new = NewTicket { time_control, rated, idempotency_key: Some(self.key()) };
+        let new = NewTicket { time_control, rated, cohort: None, idempotency_key: Some(self.key()) };
         self.host.record(Fact::Lobby(Lobby::Seeking { time_control, rated }));
         let answer = self.api.insist(Route::post("rated.ticket", "/v1/matchmaking/tickets".into(), &new)).await;
         let outcome = match answer {

@@ -183,9 +183,7 @@ impl Keeper {
         let (kind, game, play) = match frame {
             ClientFrame::Pong { .. } => ("rated.pong", self.watching, Play::Ponged),
             ClientFrame::Watch { game_id, .. } => ("rated.watch", Some(*self.watching.insert(game_id)), Play::Asked),
-            ClientFrame::Move { game_id, body, .. } => {
-                ("rated.move", Some(game_id), Play::Sent(body))
-            }
+            ClientFrame::Move { game_id, body, .. } => ("rated.move", Some(game_id), Play::Sent(body)),
             ClientFrame::Action { game_id, body, .. } => ("rated.action", Some(game_id), Play::Acted(body.action)),
         };
         self.bot.host.message(Flow::Out, kind, text.len(), text.len());

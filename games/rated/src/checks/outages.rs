@@ -103,7 +103,9 @@ impl Outages {
         self.0.iter().any(|struck| {
             let delays_messages = match struck.fault.kind {
                 // When the store's clock jumps, nodes take each other for dead until each has renewed.
-                FaultKind::Clock { .. } => [struck.start, struck.end].iter().any(|at| (from - AFTERMATH..=until).contains(at)),
+                FaultKind::Clock { .. } => {
+                    [struck.start, struck.end].iter().any(|at| (from - AFTERMATH..=until).contains(at))
+                }
                 FaultKind::SlowDisk { .. } => false,
                 _ => true,
             };

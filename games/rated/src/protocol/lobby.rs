@@ -64,6 +64,8 @@ pub struct NewTicket {
     pub time_control: TimeControl,
     /// Whether to play for rating.
     pub rated: bool,
+    /// A ticket with one is paired only with tickets that have the same. It keeps a load test away from other players.
+    pub cohort: Option<String>,
     /// A repeated key gets the same ticket back, as it now stands.
     pub idempotency_key: Option<String>,
 }

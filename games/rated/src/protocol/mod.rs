@@ -46,5 +46,5 @@ pub const MAX_BODY_BYTES: usize = 4096;
 pub const MAX_NAME_CHARS: usize = 40;
 /// The longest chat line, in characters.
 pub const MAX_CHAT_CHARS: usize = 400;
-/// The longest `client_move_id`, `idempotency_key` or `tournament_id`, in characters.
+/// The longest `client_move_id`, `idempotency_key`, `cohort` or `tournament_id`, in characters.
 pub const MAX_KEY_CHARS: usize = 64;

@@ -9,10 +9,12 @@ mod edge;
 mod http;
 mod keys;
 mod limits;
+mod metrics;
 mod owner;
 mod probes;
 mod service;
 mod simulated;
+#[doc(hidden)]
 pub(crate) mod store;
 mod text;
 mod wire;
@@ -41,6 +43,7 @@ struct Node {
     hub: Hub,
     inbox: Inbox,
     limits: Limits,
+    figures: metrics::OwnerFigures,
     tokens: Key,
     secret: Option<Key>,
     operator: Option<Key>,

@@ -128,6 +128,7 @@ impl Service {
             hub,
             inbox,
             limits: Limits::new(config.limits),
+            figures: Default::default(),
             tokens: Key::new(token_key),
             secret: key(config.secret),
             operator: key(config.operator_token),
@@ -149,6 +150,13 @@ impl Service {
     /// The routes under `/v1`, for players and for other nodes.
     pub fn router(&self) -> Router {
         http::router(self.node.clone())
+    }
+
+    /// Adds this node's figures to a page for Prometheus.
+    #[doc(hidden)]
+    pub fn metrics(&self) -> impl Fn(&mut simul_web::Exposition) + Send + Sync + use<> {
+        let node = self.node.clone();
+        move |page| node.expose(page)
     }
 
     /// Ends after [`Host::stopping`], once the shards are handed over. Keep serving the router until then.

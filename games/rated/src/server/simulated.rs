@@ -23,7 +23,11 @@ pub fn processes(settings: &Settings) -> Vec<Server> {
     let database = Database::in_memory();
     let store = Server::new("store", move |host| {
         let database = database.clone();
-        async move { remote::serve(host, &format!("0.0.0.0:{STORE_PORT}"), database).await }
+        async move {
+            let listener = host.listen(&format!("0.0.0.0:{STORE_PORT}")).await?;
+            remote::serve(host, listener, database).await;
+            Ok(())
+        }
     });
     nodes.chain([store]).collect()
 }

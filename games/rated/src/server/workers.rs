@@ -26,10 +26,12 @@ pub async fn match_players(node: Arc<Node>) {
 }
 
 async fn match_once(node: &Node) -> Stored<()> {
-    let seekers = node.store.call(ReadSeekers(node.cluster.id)).await?;
-    let (stale, seekers): (Vec<_>, _) = seekers.into_iter().partition(|seeker| seeker.waited_ms >= TICKET_LIFE_MS);
-    let expired: Vec<_> = stale.iter().take(MOST_PAIRS).map(|seeker| seeker.ticket).collect();
-    let mut pairs = pairing::pair(seekers);
+    let (mut pairs, mut expired) = (Vec::new(), Vec::new());
+    for mut cohort in node.store.call(ReadSeekers(node.cluster.id)).await? {
+        expired.extend(cohort.extract_if(.., |seeker| seeker.waited_ms >= TICKET_LIFE_MS).map(|seeker| seeker.ticket));
+        pairs.extend(pairing::pair(cohort));
+    }
+    expired.truncate(MOST_PAIRS);
     pairs.truncate(MOST_PAIRS);
     let proposed = pairs.len();
     if proposed + expired.len() > 0 {

@@ -235,15 +235,15 @@ impl Game {
         let seat = &mut self.seats[side as usize];
         match play {
             Play::Chose { ply, uci } => seat.choices = [seat.choices[1].take(), Some((*ply, uci.clone(), now))],
-            Play::Sent(request)
-                if seat.choice(request.ply).is_some_and(|(uci, _)| uci == request.uci) =>
-            {
+            Play::Sent(request) if seat.choice(request.ply).is_some_and(|(uci, _)| uci == request.uci) => {
                 seat.sent_at.get_or_insert(now);
                 if request.ply == self.ply {
                     self.turn.first_attempt.get_or_insert(now);
                 }
             }
-            Play::Dialling => self.turn.dialled |= side == court.case.mover(self.ply) && self.turn.first_attempt.is_none(),
+            Play::Dialling => {
+                self.turn.dialled |= side == court.case.mover(self.ply) && self.turn.first_attempt.is_none()
+            }
             Play::Acked(_) => seat.ack_time = seat.sent_at.take().map(|sent| now - sent).or(seat.ack_time),
             Play::Synced => _ = seat.synced_since.get_or_insert(now),
             Play::Offline { .. } | Play::Left(_) => {

@@ -61,13 +61,16 @@ impl Game {
         let began = now - used.saturating_sub(logged);
         let tolerance = TOLERANCE + court.outages.drift(WAITS_FOR_MOVER, since, now);
         let (asked_at, recently) = (&self.seats[case.mover(self.ply) as usize].asked_at, since - HELD_AT_MOST);
-        let contacted =
-            asked_at.iter().any(|(entry, at)| *at >= recently || court.outages.holds_requests(entry, owner, recently, now));
+        let contacted = asked_at
+            .iter()
+            .any(|(entry, at)| *at >= recently || court.outages.holds_requests(entry, owner, recently, now));
         let waited = began - since;
         let not_early = began + tolerance >= since && (contacted || waited + tolerance >= WAITS_FOR_MOVER);
         case.verify(judge, "outage", used >= logged && not_early && waited <= WAITS_FOR_MOVER + tolerance, || {
             let asked = asked_at.values().max().map_or("never".into(), Time::to_string);
-            format!("a turn stopped at {logged:?} resumed at {used:?} after {waited:?}; the mover's last request: {asked}")
+            format!(
+                "a turn stopped at {logged:?} resumed at {used:?} after {waited:?}; the mover's last request: {asked}"
+            )
         });
         (self.turn.run, self.turn.runner) = (Run::Running { used: logged, since: began }, Some(owner.clone()));
     }

@@ -11,6 +11,7 @@ use simul_kit::Host;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::server::metrics;
 use crate::server::store::ops::{NodeId, Roster, Shard, shard_of};
 use crate::server::wire::{Answer, Call, ToOwner};
 
@@ -108,6 +109,12 @@ impl Cluster {
         }
         known.roster = Arc::new(roster);
         true
+    }
+
+    /// How many messages wait on all links.
+    pub fn depth(&self) -> usize {
+        let others: usize = self.known.read().others.values().map(|(link, _)| metrics::depth(&link.outgoing)).sum();
+        others + metrics::depth(&self.own.outgoing)
     }
 
     fn link(&self, node: NodeId) -> Option<Arc<Link>> {

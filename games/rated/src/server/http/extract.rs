@@ -167,9 +167,11 @@ impl<T: DeserializeOwned> FromRequest<Arc<Node>> for Body<T> {
 pub fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Refusal> {
     serde_json::from_slice(bytes).map_err(|error| {
         // Tracking the path costs time, so it is done only for a body that is known to be wrong.
-        match serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(bytes)) {
-            Err(placed) if error.is_data() => Code::Invalid.because(placed.to_string()),
-            _ => Code::Malformed.because(format!("malformed JSON: {error}")),
+        match serde_json::from_slice::<serde_json::Value>(bytes).map(serde_path_to_error::deserialize::<_, T>) {
+            Err(syntax) => Code::Malformed.because(format!("malformed JSON: {syntax}")),
+            Ok(Err(placed)) => Code::Invalid.because(placed.to_string()),
+            // A field that is given twice.
+            Ok(Ok(_)) => Code::Invalid.because(error.to_string()),
         }
     })
 }

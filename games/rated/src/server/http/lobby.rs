@@ -33,9 +33,12 @@ pub async fn profile(State(node): Shared, _: Anyone, Id(player): Id<PlayerId>) -
 }
 
 pub async fn enqueue(State(node): Shared, Player(player): Player, Body(new): Body<NewTicket>) -> Reply {
+    if let Some(cohort) = &new.cohort {
+        text::check("cohort", cohort, MAX_KEY_CHARS)?;
+    }
     let (key, pool) =
         (request_key(&node, new.idempotency_key)?, Pool { time_control: new.time_control, rated: new.rated });
-    reply(202, &node.store.call(Enqueue { player, key, pool }).await??)
+    reply(202, &node.store.call(Enqueue { player, key, pool, cohort: new.cohort }).await??)
 }
 
 pub async fn ticket(State(node): Shared, Player(player): Player, Id(ticket): Id<TicketId>) -> Reply {

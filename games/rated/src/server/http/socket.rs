@@ -15,7 +15,7 @@ use serde::Deserialize;
 use simul_kit::Time;
 use tokio::sync::mpsc;
 
-use super::extract::{Anyone, Params, no_such_id, no_token, parse};
+use super::extract::{Anyone, Params, no_such_id, no_token, parse, respond};
 use super::{Reply, Shared, Upgrade, websocket};
 use crate::protocol::{ClientFrame, Code, GameId, MAX_BODY_BYTES, Refusal, Seq, ServerFrame};
 use crate::server::edge::hub::{Member, Nudge, Pulse};
@@ -27,6 +27,7 @@ const PING_PLAYERS_EVERY: Duration = Duration::from_secs(2);
 const PING_STRANGERS_EVERY: Duration = Duration::from_secs(5);
 const DEAD_AFTER: Duration = Duration::from_secs(15);
 const RETRY_WATCH_AFTER: Duration = Duration::from_millis(100);
+const LOOK_UP_FOR: Duration = Duration::from_millis(500);
 const RTT_SAMPLES: usize = 5;
 const MOST_CALLS: usize = 8;
 const MOST_NOTICES: usize = 32;
@@ -42,6 +43,13 @@ pub async fn open(State(node): Shared, caller: Anyone, Params(opening): Params<O
     let caller = caller.with_token(&node, opening.token.as_deref())?;
     let game = opening.game_id.map(|id| id.parse().map_err(|_| no_such_id())).transpose()?;
     node.limits.admit_socket(node.hub.load(caller.player()))?;
+    if let Some(game) = game {
+        // While nobody can say whether the game exists, the socket opens and goes on asking.
+        let call = Call { game, caller: None, rtt_ms: None, ask: Ask::Read(Read::Events { after: Seq::MAX }) };
+        if let Ok(Answer::Json(404, refusal)) = node.host.timeout(LOOK_UP_FOR, node.ask(&call)).await {
+            return Ok(respond(404, refusal));
+        }
+    }
     Ok(websocket(upgrade, MAX_BODY_BYTES)?.on_upgrade(move |socket| async move {
         let (nudge, nudges) = mpsc::channel(MOST_NOTICES);
         let mut session = Session {
@@ -61,6 +69,12 @@ pub async fn open(State(node): Shared, caller: Anyone, Params(opening): Params<O
         }
         session.run(nudges).await;
     }))
+}
+
+/// Enough of a faulty call to say which one is refused.
+#[derive(Deserialize)]
+struct Numbered {
+    id: u32,
 }
 
 struct Watching {
@@ -185,13 +199,14 @@ impl Session {
         if let Some(Watching { game, as_player: true, .. }) = self.watching {
             self.node.hub.feel(game, &self.member, self.pulse);
         }
-        if message?.is_err() {
+        let Ok(message) = message? else {
             return self.close(close_code::POLICY, "the frame is broken, or longer than 4096 bytes").await;
-        }
+        };
         let Some(frame) = frame.filter(|_| !awaited) else { return Some(()) };
         let id = match frame {
             Ok(ClientFrame::Move { id, .. } | ClientFrame::Action { id, .. }) => Some(id),
-            _ => None,
+            Ok(_) => None,
+            Err(_) => parse(&message.into_data()).ok().map(|call: Numbered| call.id),
         };
         match self.node.limits.spend(self.caller.0, self.pulse.heard_at).and(frame).and_then(|frame| self.start(frame))
         {

@@ -2,6 +2,7 @@
 
 use std::future::pending;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
@@ -12,7 +13,7 @@ use super::Owner;
 use crate::protocol::ServerFrame;
 use crate::server::store::ops::{Batch, Receipt};
 use crate::server::wire::{Ask, Audience, Call, Outlet, ToOwner};
-use crate::server::{Node, probes};
+use crate::server::{Node, metrics, probes};
 
 const MOST_WAITING: usize = 16_384;
 
@@ -36,6 +37,11 @@ impl Inbox {
         (Self { urgent: urgent.0, reads: reads.0 }, Queues { urgent: urgent.1, reads: reads.1 })
     }
 
+    /// How many messages wait.
+    pub fn depth(&self) -> usize {
+        metrics::depth(&self.urgent) + metrics::depth(&self.reads)
+    }
+
     /// Passes a message on, unless the owner is swamped or gone.
     pub fn post(&self, message: ToOwner, from: &Outlet) -> bool {
         let is_read = matches!(message, ToOwner::Call(_, Call { ask: Ask::Read(_), .. }));
@@ -52,6 +58,8 @@ pub async fn run(node: Arc<Node>, mut owner: Owner, mut queues: Queues) {
     let mut letters = Vec::new();
     loop {
         if let Some(batch) = owner.poll_batch(host.now()) {
+            node.figures.games.store(owner.games.len(), Relaxed);
+            node.figures.events.fetch_add(batch.appends.iter().map(|append| append.events.len()).sum(), Relaxed);
             receipt = commit(&node, batch).boxed();
         }
         // An alarm that is too early does no harm, and keeping it saves setting one for every message.

@@ -1,9 +1,7 @@
 //! SQLite as a process of its own, which a simulation puts behind its network in place of PostgreSQL.
 
-use std::io;
-
 use futures_util::{SinkExt, StreamExt};
-use simul_kit::{Host, Stream};
+use simul_kit::{Host, Listener, Stream};
 use tokio_util::codec::{Framed, LengthDelimitedCodec};
 
 use super::StoreError;
@@ -21,15 +19,14 @@ fn framed(stream: Stream) -> Connection {
     LengthDelimitedCodec::builder().max_frame_length(MOST_FRAME_BYTES).new_framed(stream)
 }
 
-/// Serves `database` on `address` until the host is stopped.
-pub async fn serve(host: Host, address: &str, database: Database) -> io::Result<()> {
-    let mut listener = host.listen(address).await?;
+/// Serves `database` until the host is stopped.
+pub async fn serve(host: Host, mut listener: Listener, database: Database) {
     loop {
         tokio::select! {
             accepted = listener.accept() => if let Ok((stream, _)) = accepted {
                 host.spawn(answer(host.clone(), framed(stream), database.clone()));
             },
-            () = host.stopping() => return Ok(()),
+            () = host.stopping() => return,
         }
     }
 }
@@ -37,7 +34,7 @@ pub async fn serve(host: Host, address: &str, database: Database) -> io::Result<
 async fn answer(host: Host, mut connection: Connection, database: Database) -> Option<()> {
     loop {
         let requests = decode(&connection.next().await?.ok()?)?;
-        let replies = database.transact(&host, requests).await;
+        let (replies, _) = database.transact(&host, requests).await;
         connection.send(encode(&replies)).await.ok()?;
     }
 }

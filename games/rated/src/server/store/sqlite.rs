@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, ToSql, params_from_iter};
 use simul_kit::Host;
@@ -48,23 +48,31 @@ impl Database {
         Self(Arc::new(Mutex::new(connection)))
     }
 
-    /// Runs `requests` in one transaction.
-    pub async fn transact(&self, host: &Host, requests: Vec<Request>) -> Stored<Vec<Reply>> {
-        let (database, own) = (self.clone(), host.clone());
-        host.disk(move || database.transact_at(&own, own.unix_ms().cast_signed(), &requests)).await
+    /// The one connection, once nobody else has it. This blocks.
+    pub fn connection(&self) -> MutexGuard<'_, Connection> {
+        self.0.lock()
     }
 
-    /// Runs `requests` in one transaction while the store's clock reads `now`. This blocks.
-    pub fn transact_at(&self, host: &Host, now: i64, requests: &[Request]) -> Stored<Vec<Reply>> {
-        let mut connection = self.0.lock();
-        execute_each(&connection, "BEGIN", &[Vec::new()]).map_err(StoreError::of)?;
-        let transaction = Tx::new(host, Db::Sqlite(&mut connection), now).commit(host, requests);
-        let replies = transaction.now_or_never().expect("SQLite's calls never suspend");
-        if !connection.is_autocommit() {
-            connection.execute_batch("ROLLBACK").map_err(StoreError::of)?;
-        }
-        replies
+    /// Runs `requests` in one transaction, and says how long it waited for the connection.
+    pub async fn transact(&self, host: &Host, requests: Vec<Request>) -> (Stored<Vec<Reply>>, Duration) {
+        let (database, own) = (self.clone(), host.clone());
+        host.disk(move || {
+            let (asked_at, mut connection) = (own.now(), database.connection());
+            let waited = own.now() - asked_at;
+            (transact(&own, &mut connection, &requests), waited)
+        })
+        .await
     }
+}
+
+fn transact(host: &Host, connection: &mut Connection, requests: &[Request]) -> Stored<Vec<Reply>> {
+    execute_each(connection, "BEGIN", &[Vec::new()]).map_err(StoreError::of)?;
+    let transaction = Tx::new(host, Db::Sqlite(connection), host.unix_ms().cast_signed()).commit(host, requests);
+    let replies = transaction.now_or_never().expect("SQLite's calls never suspend");
+    if !connection.is_autocommit() {
+        connection.execute_batch("ROLLBACK").map_err(StoreError::of)?;
+    }
+    replies
 }
 
 impl ToSql for Value {

@@ -44,6 +44,7 @@ CREATE TABLE tickets (
     enqueued_at BIGINT NOT NULL,
     status TEXT NOT NULL,
     game_id BIGINT,
+    cohort TEXT,
     UNIQUE (player, request_key)
 );
 CREATE UNIQUE INDEX tickets_searching ON tickets (player) WHERE status = 'searching';

@@ -97,7 +97,7 @@ operations! {
     Read {
         ReadProfile -> Decided<Profile>,
         ReadTicket -> Decided<Ticket>,
-        ReadSeekers -> Vec<Seeker>,
+        ReadSeekers -> Vec<Vec<Seeker>>,
         ReadChallenges -> Vec<Challenge>,
         ReadGame -> Decided<Record>,
         ListGames -> Decided<GamePage>,

@@ -1,5 +1,7 @@
 //! The matchmaking queues.
 
+use std::collections::BTreeMap;
+
 use rand::Rng;
 use serde::{Deserialize, Serialize};
 
@@ -22,17 +24,19 @@ struct Entry {
     ticket: Ticket,
     player: PlayerId,
     pool: Pool,
+    cohort: Option<String>,
 }
 
 macro_rules! entries {
     ($rest:literal) => {
-        concat!("SELECT id, status, game_id, player, time_control, rated FROM tickets ", $rest)
+        concat!("SELECT id, status, game_id, player, time_control, rated, cohort FROM tickets ", $rest)
     };
 }
 
 fn read_entry(row: &mut Row) -> Stored<Entry> {
     let ticket = Ticket { ticket_id: row.take()?, status: row.take()?, game_id: row.take()? };
-    Ok(Entry { ticket, player: row.take()?, pool: Pool { time_control: row.take()?, rated: row.take()? } })
+    let (player, pool) = (row.take()?, Pool { time_control: row.take()?, rated: row.take()? });
+    Ok(Entry { ticket, player, pool, cohort: row.take()? })
 }
 
 async fn entry(tx: &mut Tx<'_>, ticket: TicketId) -> Stored<Option<Entry>> {
@@ -65,13 +69,16 @@ pub struct Enqueue {
     pub player: PlayerId,
     pub key: String,
     pub pool: Pool,
+    pub cohort: Option<String>,
 }
 
 impl Enqueue {
     pub(super) async fn run(&self, tx: &mut Tx<'_>) -> Stored<Decided<Ticket>> {
         let Self { player, pool: Pool { time_control, rated }, .. } = *self;
         match tx.one(entries!("WHERE player = ?1 AND request_key = ?2"), values![player, self.key], read_entry).await? {
-            Some(earlier) if earlier.pool == self.pool => return Ok(Ok(earlier.ticket)),
+            Some(earlier) if earlier.pool == self.pool && earlier.cohort == self.cohort => {
+                return Ok(Ok(earlier.ticket));
+            }
             Some(_) => return deny(Code::KeyReused, "this idempotency_key was used for another pool"),
             None => {}
         }
@@ -79,9 +86,10 @@ impl Enqueue {
             return Ok(Err(denial));
         }
         let (ticket, rating) = (TicketId(tx.id()), players::rating(tx, player, time_control).await?.rating);
+        let shard = shard_of_pool(self.pool);
         tx.execute(
-            "INSERT INTO tickets VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 'searching', NULL)",
-            values![ticket, player, self.key, time_control, rated, shard_of_pool(self.pool), rating, tx.now],
+            "INSERT INTO tickets VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 'searching', NULL, ?9)",
+            values![ticket, player, self.key, time_control, rated, shard, rating, tx.now, self.cohort],
         )
         .await?;
         tx.claims.push(Claim::Queued { ticket, player, time_control, rated, rating });
@@ -140,28 +148,33 @@ impl Cancel {
     }
 }
 
-/// Reads the queues that a node is the matcher of.
+/// Reads the queues that a node is the matcher of, one cohort apart from another.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReadSeekers(pub NodeId);
 
 impl ReadSeekers {
-    pub(super) async fn run(&self, tx: &mut Tx<'_>) -> Stored<Vec<Seeker>> {
+    pub(super) async fn run(&self, tx: &mut Tx<'_>) -> Stored<Vec<Vec<Seeker>>> {
         let now = tx.now;
-        let sql = "SELECT id, player, time_control, rated, rating, enqueued_at,
+        let sql = "SELECT cohort, id, player, time_control, rated, rating, enqueued_at,
                        (SELECT last_opponent FROM players WHERE players.id = player)
                    FROM tickets WHERE status = 'searching' AND shard IN (SELECT shard FROM leases WHERE holder = ?1)
                    ORDER BY enqueued_at LIMIT ?2";
-        tx.all(sql, values![self.0, MOST_SEEKERS], |row| {
-            Ok(Seeker {
-                ticket: row.take()?,
-                player: row.take()?,
-                pool: Pool { time_control: row.take()?, rated: row.take()? },
-                rating: row.take()?,
-                waited_ms: (now - row.take::<i64>()?).try_into().unwrap_or(0),
-                last_opponent: row.take()?,
-            })
-        })
-        .await
+        let rows = tx.all(sql, values![self.0, MOST_SEEKERS], |row| {
+            Ok((
+                row.take()?,
+                Seeker {
+                    ticket: row.take()?,
+                    player: row.take()?,
+                    pool: Pool { time_control: row.take()?, rated: row.take()? },
+                    rating: row.take()?,
+                    waited_ms: (now - row.take::<i64>()?).try_into().unwrap_or(0),
+                    last_opponent: row.take()?,
+                },
+            ))
+        });
+        let mut cohorts = BTreeMap::<Option<String>, Vec<_>>::new();
+        rows.await?.into_iter().for_each(|(cohort, seeker)| cohorts.entry(cohort).or_default().push(seeker));
+        Ok(cohorts.into_values().collect())
     }
 }
 
@@ -199,7 +212,7 @@ async fn reserve(tx: &mut Tx<'_>, mut tickets: [TicketId; 2], held: &[Lease]) ->
         status => status == TicketStatus::Searching,
     });
     let leased = held.iter().any(|lease| lease.shard == shard_of_pool(white.pool));
-    if !open || !leased || white.pool != black.pool || white.player == black.player {
+    if !open || !leased || white.pool != black.pool || white.cohort != black.cohort || white.player == black.player {
         return Ok(None);
     }
     let (game_id, Pool { time_control, rated }) = (GameId(tx.id()), white.pool);

@@ -6,6 +6,7 @@ use bytes::BytesMut;
 use futures_util::future::try_join_all;
 use rustc_hash::FxHashMap;
 use simul_kit::{Host, Stream};
+use simul_web::Timings;
 use tokio::task::AbortHandle;
 use tokio_postgres::tls::MakeTlsConnect;
 use tokio_postgres::types::{FromSql, IsNull, ToSql, Type, to_sql_checked};
@@ -64,6 +65,7 @@ impl Server {
         kept: &mut Option<Connection>,
         lane: Lane,
         requests: &[Request],
+        locked_out: &Timings,
     ) -> Stored<Vec<Reply>> {
         let mut connection = match kept.take() {
             Some(connection) => connection,
@@ -74,7 +76,11 @@ impl Server {
             Lane::Lobby => "BEGIN ISOLATION LEVEL READ COMMITTED; SELECT pg_advisory_xact_lock(x'73696d756c'::bigint)",
             Lane::Read => "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY",
         };
+        let asked_at = host.now();
         connection.script(begin).await?;
+        if lane == Lane::Lobby {
+            locked_out.add(host.now() - asked_at);
+        }
         let mut tx = Tx::new(host, Db::Postgres(&mut connection), 0);
         tx.now = tx.value(CLOCK, Vec::new()).await?;
         let replies = tx.commit(host, requests).await?;

@@ -1,4 +1,4 @@
-//! The TLS settings of a PostgreSQL URL, with the meanings that libpq gives them.
+//! The TLS settings of a PostgreSQL URL, as libpq spells them. Whenever a certificate is verified, so is its name.
 
 use std::sync::Arc;
 
