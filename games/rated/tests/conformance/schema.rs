@@ -1,0 +1,54 @@
+//! Migrations, values and transactions.
+
+use futures_util::future::join_all;
+use simul_rated::internals::*;
+
+use super::{Subject, code, ending};
+
+pub async fn nodes_that_start_together_agree_on_one_key(store: Subject) {
+    let nodes = ["a", "b", "c", "d"].map(|key| (store.elsewhere(), Migrate { proposed_key: key.into() }));
+    let keys = join_all(nodes.iter().map(|(node, migrate)| node.call(migrate.clone()))).await;
+    assert!(keys[0].is_ok() && keys.iter().all(|key| *key == keys[0]), "{keys:?}");
+    let player = store.player().await;
+    assert_eq!(store.call(Migrate { proposed_key: "later".into() }).await, keys[0]);
+    assert!(store.call(ReadProfile(player)).await.is_ok());
+}
+
+pub async fn a_newer_schema_is_refused_and_left_alone(store: Subject) {
+    let store = store.migrated().await;
+    store.sql("INSERT INTO migrations VALUES (99, 0)").await;
+    for _ in 0..2 {
+        assert_eq!(store.call(Migrate { proposed_key: "other".into() }).await, Err(NewerSchema(99)));
+    }
+}
+
+pub async fn text_and_numbers_come_back_as_they_went_in(store: Subject) {
+    let store = store.migrated().await;
+    let names = ["'); DROP TABLE players; --", "?1 $1 /*pg pg*/ \\ \" %", "Żółć ♞ 棋 🙂", "007", "NULL"];
+    for (name, id) in names.into_iter().zip([0, 1, u64::MAX, 1 << 63, (1 << 63) - 1]) {
+        let (player, rating) = (PlayerId(id), 1500.0 + 1.0 / 3.0);
+        store.call(Register { player, name: name.into(), rating }).await;
+        store.call(Register { player, name: "a repeat changes nothing".into(), rating }).await;
+        assert_eq!(store.call(ReadProfile(player)).await.unwrap().name, name);
+    }
+    assert_eq!(code(store.call(ReadProfile(PlayerId(2))).await), Some(Code::NotFound));
+    let pool = Pool { time_control: "180+180".parse().unwrap(), rated: true };
+    store
+        .call(Enqueue { player: PlayerId(u64::MAX), key: names[0].into(), pool, cohort: Some(names[1].into()) })
+        .await
+        .unwrap();
+    store.node(u64::MAX).await;
+    let seeker = store.call(ReadSeekers(u64::MAX)).await[0][0];
+    assert_eq!((seeker.player, seeker.pool, seeker.rating), (PlayerId(u64::MAX), pool, 1500.0 + 1.0 / 3.0));
+}
+
+pub async fn a_failed_transaction_leaves_nothing(store: Subject) {
+    let store = store.migrated().await;
+    let (mut node, game) = (store.node(1).await, store.any_game().await);
+    let batch = node.appending(game, 1, &[ending(game, 1, "1-0", "resignation"), "no event".into()]);
+    store.failure(node.number(batch)).await;
+    let record = store.call(ReadGame(game)).await.unwrap();
+    assert_eq!((record.events.len(), record.summary.status), (0, Status::Created));
+    assert_eq!(store.call(RateGames).await, 0);
+    node.end(game, "1-0", "resignation").await;
+}
