@@ -1,22 +1,20 @@
 //! The games that a check has open, each with its players and the latest events in it.
 
 use std::cell::Cell;
-use std::collections::VecDeque;
-use std::fmt;
 use std::time::Duration;
 
 use cozy_chess::Board;
 use rustc_hash::FxHashMap;
-use simul_kit::{Actor, BotId, Entry, Judge, Time, Violation};
+use simul_kit::{BotId, Entry, Judge, Time, Violation};
 
 use super::bot_of;
+use super::trail::Trail;
 use crate::claims::Claim;
 use crate::history::{Fact, Lobby, Play};
 use crate::protocol::{Color, Event, GameId, GameView, PlayerId, Ply, TimeControl};
 
 /// A game that is over, or that nobody here follows, is forgotten after this much silence.
 const MEMORY: Duration = Duration::from_secs(60);
-const TRAIL_LENGTH: usize = 16;
 
 /// What a check knows of one game.
 pub(super) trait Model {
@@ -34,7 +32,7 @@ pub(super) struct Case {
     pub start: Board,
     is_over: bool,
     touched: Time,
-    trail: VecDeque<Step>,
+    trail: Trail,
     /// One fault breaks many rules afterwards, and only the first says anything.
     spoiled: Cell<bool>,
 }
@@ -62,77 +60,25 @@ impl Case {
         holds: bool,
         wrong: impl FnOnce() -> String,
     ) {
+        self.verify_showing(judge, clause, holds, wrong, |violation| violation);
+    }
+
+    /// The same, where `show` adds a picture to the violation.
+    pub(super) fn verify_showing(
+        &self,
+        judge: &mut Judge<'_>,
+        clause: &'static str,
+        holds: bool,
+        wrong: impl FnOnce() -> String,
+        show: impl FnOnce(Violation) -> Violation,
+    ) {
         judge.examined(clause, 1);
         if !holds && !self.spoiled.replace(true) {
             let violation = Violation::new(clause, format_args!("game {}", self.id), wrong());
-            judge.violation(violation.bots(self.bots.into_iter().flatten()).events(&self.trail));
+            let steps = self.trail.steps(judge.sees_everything());
+            judge.violation(show(violation.bots(self.bots.into_iter().flatten()).steps(steps)));
         }
     }
-
-    fn note(&mut self, entry: &Entry<'_, Fact>, arrived: bool) {
-        let by_spectator = bot_of(entry.actor).is_some_and(|bot| self.side_of(bot).is_none());
-        if let Some((what, number, word)) = describe(entry.event).filter(|_| !by_spectator) {
-            if self.trail.len() == TRAIL_LENGTH {
-                self.trail.pop_front();
-            }
-            let at = entry.transit.filter(|_| arrived).map_or(entry.at, |transit| transit.left);
-            let word = std::array::from_fn(|index| word.as_bytes().get(index).copied().unwrap_or(b' '));
-            self.trail.push_back(Step { at, actor: entry.actor.clone(), what, number, word, arrived });
-        }
-    }
-}
-
-/// One event, small enough to keep for every game and formatted only for a violation.
-struct Step {
-    at: Time,
-    actor: Actor,
-    what: &'static str,
-    number: Option<u32>,
-    word: [u8; 5],
-    arrived: bool,
-}
-
-impl fmt::Display for Step {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { at, actor, what, .. } = self;
-        let number = self.number.map_or(String::new(), |number| number.to_string());
-        let line = format!("{at} {actor}: {what} {number} {}", String::from_utf8_lossy(&self.word));
-        write!(f, "{}{}", line.trim_end(), if self.arrived { " (reached a node)" } else { "" })
-    }
-}
-
-/// Moves are numbered by the ply that they make, from 1.
-fn describe(fact: &Fact) -> Option<(&'static str, Option<u32>, &str)> {
-    Some(match fact {
-        Fact::Claim(Claim::Started { .. }) => ("started the game", None, ""),
-        Fact::Claim(Claim::Committed { event, .. }) => match event {
-            Event::MoveCommitted(moved) => ("committed move", Some(moved.ply), &moved.uci),
-            Event::ClockRefunded(refunded) => ("logged a refund; milliseconds used:", Some(refunded.used_ms), ""),
-            Event::GameOver(ended) => ("committed the ending after move", Some(ended.ply), ""),
-            Event::DrawOffered(note) | Event::DrawDeclined(note) => ("committed draw event", Some(note.seq), ""),
-        },
-        Fact::Claim(Claim::Published { ply, .. }) => ("published up to move", Some(*ply), ""),
-        Fact::Claim(Claim::Loaded { seq, .. }) => ("loaded the game up to event", Some(*seq), ""),
-        Fact::Claim(Claim::HandedOver { .. }) => ("handed the game over", None, ""),
-        Fact::Claim(Claim::Resumed { used_ms, .. }) => ("resumed the turn; milliseconds used:", Some(*used_ms), ""),
-        Fact::Play(_, play) => match play {
-            Play::Chose { ply, uci } => ("chose move", Some(ply + 1), uci),
-            Play::Dialling => ("waits for a new connection", None, ""),
-            Play::Sent(request) => ("sent move", Some(request.ply + 1), &request.uci),
-            Play::Acked(ack) => ("got the acknowledgement of move", Some(ack.ply), &ack.uci),
-            Play::Refused { request, .. } => ("was refused move", Some(request.ply + 1), &request.uci),
-            Play::Heard { event: Event::MoveCommitted(moved), .. } => ("heard move", Some(moved.ply), &moved.uci),
-            Play::Heard { event, .. } => ("heard event", Some(event.place().1), ""),
-            Play::Viewed { view, .. } => ("saw the game at move", Some(view.ply), ""),
-            Play::Acted(_) => ("sent an action", None, ""),
-            Play::Asked => ("asked for the game", None, ""),
-            Play::Synced => ("caught up on its socket", None, ""),
-            Play::Offline { .. } => ("lost its socket", None, ""),
-            Play::Left(_) => ("left", None, ""),
-            Play::Ponged | Play::Applied { .. } | Play::Rebuilt { .. } => return None,
-        },
-        Fact::Claim(_) | Fact::Lobby(_) => return None,
-    })
 }
 
 fn game_of(fact: &Fact) -> Option<GameId> {
@@ -198,14 +144,16 @@ impl<M: Model> Ledger<M> {
             case.touched = entry.at;
         }
         case.is_over |= shows_ending(entry.event);
-        case.note(entry, false);
+        if bot_of(entry.actor).is_none_or(|bot| case.side_of(bot).is_some()) {
+            case.trail.note(entry);
+        }
         Some((case, model))
     }
 
     /// The open game that a message was about, now that it has reached a node.
     pub(super) fn arrived(&mut self, entry: &Entry<'_, Fact>) -> Option<(&Case, &mut M)> {
         let (case, model) = self.games.get_mut(&game_of(entry.event)?)?;
-        case.note(entry, true);
+        case.trail.arrived(entry);
         Some((case, model))
     }
 

@@ -87,6 +87,10 @@ impl Check for Liveness {
         self.outages.end(fault, judge.now());
     }
 
+    fn arrived(&mut self, entry: &Entry<'_, Fact>, _: &mut Judge<'_>) {
+        self.ledger.arrived(entry);
+    }
+
     fn tick(&mut self, judge: &mut Judge<'_>) {
         if !self.ledger.sweep(judge) {
         } else if judge.sees_everything() {

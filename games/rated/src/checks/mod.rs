@@ -12,6 +12,7 @@ mod matchmaking;
 mod moves;
 mod outages;
 mod ratings;
+mod trail;
 
 use std::time::Duration;
 

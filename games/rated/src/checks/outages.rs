@@ -5,7 +5,7 @@ use std::time::Duration;
 use simul_kit::{Fault, FaultKind, Time};
 
 /// The name of the store's process.
-const STORE: &str = "store";
+pub(super) const STORE: &str = "store";
 /// Renewals further apart than this make an outage that nobody pays for.
 pub(super) const GAP: Duration = Duration::from_secs(2);
 /// How often an owner renews its lease.
@@ -78,6 +78,12 @@ impl Outages {
     pub(super) fn first_stopping(&self, owner: &str, from: Time, until: Time) -> Option<Time> {
         let stopping = |struck: &&Struck| struck.overlaps(from - AFTERMATH, until) && struck.can_stop(owner);
         self.0.iter().find(stopping).map(|struck| struck.start)
+    }
+
+    /// The parts of the span in which a fault may have kept `owner` from serving.
+    pub(super) fn stopping(&self, owner: &str, from: Time, until: Time) -> impl Iterator<Item = (Time, Time)> {
+        let stopping = self.0.iter().filter(move |struck| struck.overlaps(from, until) && struck.can_stop(owner));
+        stopping.map(move |struck| (struck.start.max(from), struck.end.min(until)))
     }
 
     /// The earliest fault that certainly kept `owner` from renewing for longer than [`GAP`] by `until`, and was still in

@@ -21,7 +21,7 @@ impl Game {
         if flagged {
             expected[mover] = 0;
         }
-        case.verify(judge, "increment", ended.clocks == expected, || {
+        self.verify(court, judge, "increment", ended.clocks == expected, || {
             format!("the ending took the clocks from {:?} to {:?}", self.clocks, ended.clocks)
         });
         let limit = ms(if self.ply < 2 { case.time_control.no_show_ms() } else { self.clocks[mover] });
@@ -39,7 +39,7 @@ impl Game {
             let away = present_at.into_iter().chain(self.taken_over).max().map(|at| self.decided_at - at);
             let tolerance =
                 TOLERANCE + court.outages.drift(ABANDONED_AFTER, self.decided_at - ABANDONED_AFTER, judge.now());
-            case.verify(judge, "true-flag", away.is_none_or(|away| away + tolerance >= ABANDONED_AFTER), || {
+            self.verify(court, judge, "true-flag", away.is_none_or(|away| away + tolerance >= ABANDONED_AFTER), || {
                 format!("{by:?} was given the game when the opponent had been away for {away:?}")
             });
         }
@@ -57,7 +57,7 @@ impl Game {
         } else {
             return judge.excused("turn-of-strangers", 1);
         };
-        case.verify(judge, "true-flag", most + tolerance >= limit + due, || {
+        self.verify(court, judge, "true-flag", most + tolerance >= limit + due, || {
             format!(
                 "{mover:?} was out of time after {most:?} outside outages, with {limit:?} and {due:?} of credit due"
             )
@@ -77,7 +77,7 @@ impl Game {
         if !is_prompt && (self.turn.handed_over.is_some() || court.outages.first_stopping(owner, from, now).is_some()) {
             judge.excused("flag-due-in-an-outage", 1);
         } else if flagged || !is_prompt {
-            court.case.verify(judge, "prompt-flag", is_prompt, || {
+            self.verify(court, judge, "prompt-flag", is_prompt, || {
                 format!("no move could be in time after {deadline}, and the game went on for {:?}", now - deadline)
             });
         }

@@ -4,6 +4,7 @@
 //! supplies both instants. The server's claims say when it stopped and restarted a turn, and each is held against the
 //! faults that really happened before it counts. On real sockets only the arithmetic and the outer bounds are judged.
 
+mod bar;
 mod ending;
 mod refunds;
 #[cfg(test)]
@@ -16,6 +17,7 @@ use std::time::Duration;
 
 use simul_kit::{Actor, BotId, Check, Entry, Fault, Judge, Time, Transit};
 
+use self::bar::Bill;
 use self::turn::{Run, Turn};
 use super::ledger::{Case, Ledger, Model};
 use super::outages::{AFTERMATH, Outages};
@@ -196,6 +198,7 @@ impl Game {
     }
 
     fn logged(&mut self, court: &Court<'_>, event: &Event, judge: &mut Judge<'_>) {
+        self.turn.bill = Bill::of(event, self.clocks[court.case.mover(self.ply)]);
         match event {
             Event::MoveCommitted(moved) if moved.ply == self.ply + 1 => {
                 self.moved(court, moved, judge);

@@ -21,9 +21,9 @@ impl Game {
     pub(super) fn refunded(&mut self, court: &Court<'_>, used: Duration, judge: &mut Judge<'_>) {
         if judge.sees_everything() {
             let bounds = self.may_have_used(court, judge.now());
-            court.case.verify(judge, "outage", bounds.is_some(), || "a turn was refunded with no outage".into());
+            self.verify(court, judge, "outage", bounds.is_some(), || "a turn was refunded with no outage".into());
             if let Some((least, most)) = bounds {
-                court.case.verify(judge, "outage", (least..=most).contains(&used), || {
+                self.verify(court, judge, "outage", (least..=most).contains(&used), || {
                     format!("a refund leaves the turn with {used:?} used; the faults allow {least:?} to {most:?}")
                 });
             }
@@ -55,7 +55,8 @@ impl Game {
     pub(super) fn resumed(&mut self, court: &Court<'_>, owner: &Arc<str>, used: Duration, judge: &mut Judge<'_>) {
         let (case, now) = (court.case, judge.now());
         let Run::Stopped { used: logged, since } = self.turn.run else {
-            return case.verify(judge, "outage", false, || "a turn was resumed with no refund in the log".into());
+            return self
+                .verify(court, judge, "outage", false, || "a turn was resumed with no refund in the log".into());
         };
         // The mover may have made contact while the refund was being written.
         let began = now - used.saturating_sub(logged);
@@ -66,7 +67,7 @@ impl Game {
             .any(|(entry, at)| *at >= recently || court.outages.holds_requests(entry, owner, recently, now));
         let waited = began - since;
         let not_early = began + tolerance >= since && (contacted || waited + tolerance >= WAITS_FOR_MOVER);
-        case.verify(judge, "outage", used >= logged && not_early && waited <= WAITS_FOR_MOVER + tolerance, || {
+        self.verify(court, judge, "outage", used >= logged && not_early && waited <= WAITS_FOR_MOVER + tolerance, || {
             let asked = asked_at.values().max().map_or("never".into(), Time::to_string);
             format!(
                 "a turn stopped at {logged:?} resumed at {used:?} after {waited:?}; the mover's last request: {asked}"

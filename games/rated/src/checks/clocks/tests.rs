@@ -150,3 +150,14 @@ fn on_real_sockets_a_charge_beyond_the_whole_turn_fails() {
     assert_eq!(verdict(charged(2000, 100)), None);
     assert_eq!(verdict(charged(2300, 100)).as_deref(), Some("bounded-credit"));
 }
+
+#[test]
+fn an_unfair_turn_is_drawn_as_it_was_and_as_it_was_charged() {
+    let result = moves(&mut white_to_move(LagPolicy::Refilling), 3100, 100).commit(charged(2150, 50)).finish();
+    let evidence = &result.evidence[0];
+    let spans = evidence.bars.iter().flat_map(|bar| &bar.spans).map(|(name, from, to)| format!("{name} {from} {to}"));
+    let expected = ["network 1 1.1", "thinking 1.1 3.1", "network 3.1 3.2", "credit 1 1.05", "charge 1.05 3.2"];
+    assert_eq!(spans.collect::<Vec<_>>(), expected);
+    let sent = evidence.steps.iter().find(|step| step.text.starts_with("move 3")).unwrap();
+    assert_eq!((&*sent.by, sent.to.as_deref(), sent.at_s, sent.arrived_s), ("bot 0", Some("rated-1"), 3.1, Some(3.2)));
+}

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use simul_kit::{Judge, Link, Plot, Time, Transit};
 
+use super::bar::Bill;
 use super::{Court, FULL_QUOTA, Game, HOP, TOLERANCE};
 use crate::checks::ms;
 use crate::checks::outages::GAP;
@@ -65,6 +66,8 @@ pub(super) struct Turn {
     pub dialled: bool,
     /// The mover's socket closed, perhaps over a move that a node had yet to read.
     pub line_broke: bool,
+    /// From the event that is being judged.
+    pub bill: Option<Bill>,
     committed: Time,
     /// When the previous move was chosen. The turn cannot have begun before.
     pub not_before: Option<Time>,
@@ -95,6 +98,7 @@ impl Turn {
             first_attempt: None,
             dialled: false,
             line_broke: false,
+            bill: None,
             committed: now,
             not_before,
             first_out: None,
@@ -119,6 +123,12 @@ impl Turn {
             let push = transit.filter(|_| synced.is_some_and(|since| since <= self.committed)).cloned();
             self.notice = Some(Notice { at: now, push });
         }
+    }
+
+    /// When it began, when the mover learned of it, and when their move first reached a node.
+    pub(super) fn milestones(&self) -> (Time, Option<Time>, Option<Time>) {
+        let start = self.first_out.unwrap_or(self.committed);
+        (start, self.notice.as_ref().map(|notice| notice.at), self.arrivals.first().map(|arrival| arrival.left))
     }
 
     pub(super) fn arrive(&mut self, transit: &Transit) {
@@ -195,17 +205,21 @@ impl Game {
             expected[side] =
                 before[side].saturating_sub(moved.charged_ms).saturating_add(case.time_control.increment_ms());
         }
-        case.verify(judge, "increment", moved.clocks == expected && (is_timed || (charged + credit).is_zero()), || {
-            format!("move {ply} was charged {charged:?} and took the clocks from {before:?} to {:?}", moved.clocks)
-        });
+        self.verify(
+            court,
+            judge,
+            "increment",
+            moved.clocks == expected && (is_timed || (charged + credit).is_zero()),
+            || format!("move {ply} was charged {charged:?} and took the clocks from {before:?} to {:?}", moved.clocks),
+        );
         if !is_timed {
             return;
         }
-        case.verify(judge, "no-late-move", moved.charged_ms < before[side], || {
+        self.verify(court, judge, "no-late-move", moved.charged_ms < before[side], || {
             format!("move {ply} was accepted with a charge of {charged:?} and {} ms on the clock", before[side])
         });
         let quota = self.seats[side as usize].quota;
-        case.verify(judge, "bounded-credit", credit <= quota.min(court.terms.cap), || {
+        self.verify(court, judge, "bounded-credit", credit <= quota.min(court.terms.cap), || {
             format!("move {ply} was credited {credit:?}, with a cap of {:?} and {quota:?} of quota", court.terms.cap)
         });
         if judge.sees_everything() {
@@ -222,7 +236,7 @@ impl Game {
         let Length { least, most, is_exact, is_owed, tolerance } = self.length(court, judge);
         let link = case.bot(side).and_then(|bot| judge.link(bot));
         // The quota is kept by the stated credits, so those have to be the true ones.
-        case.verify(judge, "bounded-credit", charged + credit + tolerance >= least, || {
+        self.verify(court, judge, "bounded-credit", charged + credit + tolerance >= least, || {
             format!("move {ply} took {least:?}, and was charged {charged:?} with a stated credit of {credit:?}")
         });
         let due = self.credit_due(court, link, most);
@@ -230,19 +244,19 @@ impl Game {
         let fair = charged <= owed_at_most + tolerance;
         let wrong = || format!("move {ply} took {most:?} outside outages, was due {due:?} and was charged {charged:?}");
         if self.turn.was_refunded || is_owed {
-            case.verify(judge, "outage", fair, wrong);
+            self.verify(court, judge, "outage", fair, wrong);
             return self.plot_lag_cost(side, charged, link.map(|link| link.rtt.0), "outage", judge);
         }
         let excuse =
             if !is_exact { Some("server-fault-on-the-way") } else { due.is_none().then_some("rtt-not-yet-measured") };
         if excuse.is_none() || !fair {
-            case.verify(judge, "enough-credit", fair, wrong);
+            self.verify(court, judge, "enough-credit", fair, wrong);
         }
         let excuse = excuse.or_else(|| self.outside_the_promise(court, link));
         if let Some(reason) = excuse {
             judge.excused(reason, 1);
         } else if let Some(think) = self.think(side) {
-            case.verify(judge, "lag-cost", charged <= think + PROMISE + tolerance - TOLERANCE, || {
+            self.verify(court, judge, "lag-cost", charged <= think + PROMISE + tolerance - TOLERANCE, || {
                 format!("move {ply} was charged {charged:?} for a think of {think:?}: lag cost over {PROMISE:?}")
             });
             judge.metrics().latency("rated.lag_cost", charged.saturating_sub(think));
@@ -281,7 +295,7 @@ impl Game {
         let tolerance = TOLERANCE + stated / 1000;
         let within = think.is_none_or(|think| stated + tolerance >= think)
             && whole.is_none_or(|whole| stated <= whole + tolerance);
-        court.case.verify(judge, "bounded-credit", within, || {
+        self.verify(court, judge, "bounded-credit", within, || {
             format!("move {} is stated to have taken {stated:?}, of {whole:?} with a think of {think:?}", moved.ply)
         });
         self.plot_lag_cost(side, charged, self.seats[side as usize].ack_time, "by time to acknowledge", judge);

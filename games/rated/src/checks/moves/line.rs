@@ -2,8 +2,9 @@
 
 use cozy_chess::util::{display_uci_move, parse_uci_move};
 use cozy_chess::{Board, Piece};
-use simul_kit::{Judge, Time};
+use simul_kit::{Judge, Time, Violation};
 
+use super::boards::board;
 use crate::checks::ledger::Case;
 use crate::protocol::{
     Action, Clocks, Code, Color, Ended, Event, GameResult, GameView, MoveAck, MoveRequest, Ply, Termination,
@@ -88,6 +89,17 @@ impl Line {
         ended_so && (ply == 0 || self.get(ply).is_some_and(|played| played.placement == placement(fen)))
     }
 
+    /// Adds a position that a client was shown after so many moves, beside the game's own after as many as it has.
+    pub(super) fn beside(&self, case: &Case, shown: Option<(Ply, &str)>) -> impl FnOnce(Violation) -> Violation {
+        move |violation| {
+            let Some((ply, fen)) = shown else { return violation };
+            let logged = ply.min(self.len());
+            let truth = self.get(logged).map_or_else(|| case.start.to_string(), |played| played.placement.clone());
+            let seen = board(format!("As a client saw it after move {ply}"), fen);
+            violation.boards(seen, board(format!("As the game stood after move {logged}"), &truth))
+        }
+    }
+
     fn wish(&mut self, side: Color, ply: Ply, uci: &str) -> Option<&mut Wish> {
         if ply < self.len() {
             return None;
@@ -158,9 +170,9 @@ impl Line {
             }
         }
         let agrees = view.moves.len() == view.ply as usize && self.had(view.ply, &view.fen, None);
-        case.verify(judge, "same-move", agrees && [view.white, view.black] == case.players, || {
-            format!("a view with {} moves has ply {} and {}", view.moves.len(), view.ply, view.fen)
-        });
+        let wrong = || format!("a view with {} moves has ply {} and {}", view.moves.len(), view.ply, view.fen);
+        let boards = self.beside(case, Some((view.ply, &view.fen)));
+        case.verify_showing(judge, "same-move", agrees && [view.white, view.black] == case.players, wrong, boards);
         if view.status.is_over() {
             self.take_ending(case, view.ply, (view.result, view.termination), judge);
         }
@@ -175,10 +187,10 @@ impl Line {
         let same_after = after.is_none_or(|(fen, clocks)| {
             played.placement == placement(fen) && *played.clocks.get_or_insert(clocks) == clocks
         });
-        case.verify(judge, "same-move", played.uci == uci && same_after, || {
-            let Played { uci: first, placement, clocks, .. } = played;
-            format!("move {ply} is {first} with {placement} and {clocks:?}, and also {uci} with {after:?}")
-        });
+        let Played { uci: first, placement, clocks, .. } = &self.played[ply as usize - 1];
+        let wrong = || format!("move {ply} is {first} with {placement} and {clocks:?}, and also {uci} with {after:?}");
+        let boards = self.beside(case, after.map(|(fen, _)| (ply, fen)));
+        case.verify_showing(judge, "same-move", first == uci && same_after, wrong, boards);
     }
 
     fn extend(&mut self, case: &Case, &Sighting { ply, uci, id, .. }: &Sighting<'_>, judge: &mut Judge<'_>) {

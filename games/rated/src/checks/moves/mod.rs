@@ -5,6 +5,7 @@
 //!
 //! This check alone sees both ends of a move, so it also measures how long moves take to reach the other side.
 
+mod boards;
 mod line;
 #[cfg(test)]
 mod tests;
@@ -17,7 +18,7 @@ use super::bot_of;
 use super::ledger::{Case, Ledger, Model};
 use crate::claims::Claim;
 use crate::history::{Fact, Play, Screen};
-use crate::protocol::{GameView, Ply, Seq};
+use crate::protocol::{Event, GameView, Ply, Seq};
 
 #[derive(Default)]
 pub(super) struct OneMovePerPly {
@@ -37,6 +38,10 @@ impl Check for OneMovePerPly {
             (Fact::Play(_, play), Some(bot)) => game.played(case, bot, play, judge),
             _ => {}
         }
+    }
+
+    fn arrived(&mut self, entry: &Entry<'_, Fact>, _: &mut Judge<'_>) {
+        self.ledger.arrived(entry);
     }
 
     fn tick(&mut self, judge: &mut Judge<'_>) {
@@ -107,11 +112,13 @@ impl Game {
             (Play::Acted(action), Some(side)) => self.line.acted(side, *action),
             (Play::Refused { request, code }, Some(side)) => self.line.refused(case, side, request, *code, judge),
             (Play::Acked(ack), _) => {
-                self.saw(case, bot, ack.seq, judge);
+                self.saw(case, bot, ack.seq, Some((ack.ply, &ack.fen)), judge);
                 self.line.take_move(case, Sighting::of_ack(ack), judge);
             }
             (Play::Heard { event, .. }, _) => {
-                self.saw(case, bot, event.place().1, judge);
+                let position =
+                    if let Event::MoveCommitted(moved) = event { Some((moved.ply, &*moved.fen)) } else { None };
+                self.saw(case, bot, event.place().1, position, judge);
                 self.line.take_event(case, event, judge);
             }
             (Play::Viewed { view, record }, _) => {
@@ -124,7 +131,7 @@ impl Game {
                         )
                     });
                 }
-                self.saw(case, bot, seq, judge);
+                self.saw(case, bot, seq, Some((view.ply, &view.fen)), judge);
                 self.line.take_view(case, view, judge);
             }
             (Play::Applied { ply, uci }, _) => self.applied(case, bot, *ply, uci, judge),
@@ -144,22 +151,22 @@ impl Game {
             (Play::Left(screen), _) => {
                 self.viewers.remove(&bot);
                 if let Some(Screen { ply, fen, result, .. }) = screen {
-                    case.verify(judge, "applied-once", self.line.had(*ply, fen, *result), || {
-                        format!("{bot} showed {fen} and the result {result:?} after move {ply}, which never was")
-                    });
+                    let wrong =
+                        || format!("{bot} showed {fen} and the result {result:?} after move {ply}, which never was");
+                    let boards = self.line.beside(case, Some((*ply, fen)));
+                    case.verify_showing(judge, "applied-once", self.line.had(*ply, fen, *result), wrong, boards);
                 }
             }
             _ => {}
         }
     }
 
-    fn saw(&mut self, case: &Case, bot: BotId, seq: Seq, judge: &mut Judge<'_>) {
+    fn saw(&mut self, case: &Case, bot: BotId, seq: Seq, position: Option<(Ply, &str)>, judge: &mut Judge<'_>) {
         self.seen = self.seen.max(seq);
         if judge.sees_everything() {
             let (last, _) = self.committed;
-            case.verify(judge, "durable", seq <= last, || {
-                format!("{bot} saw event {seq} when the store had only {last}")
-            });
+            let wrong = || format!("{bot} saw event {seq} when the store had only {last}");
+            case.verify_showing(judge, "durable", seq <= last, wrong, self.line.beside(case, position));
         }
     }
 

@@ -41,7 +41,9 @@ fn two_moves_at_one_ply_fail_with_the_game_its_bots_and_its_events() {
     let evidence = &result.evidence[0];
     assert_eq!((evidence.clause.as_str(), &evidence.bots[..]), ("same-move", &[0, 1][..]));
     assert_eq!(evidence.subject, "game 0000000000000001");
-    assert!(evidence.events.contains(&"0.000s store: committed move 1 e2e4".into()), "{:?}", evidence.events);
+    assert!(evidence.steps.iter().any(|step| step.by == "store" && step.text == "commits move 1 e2e4"), "{evidence:?}");
+    let on_rank_four = |board: &simul_kit::Board| board.pieces.iter().find(|piece| piece.row == 4).unwrap().column;
+    assert_eq!(evidence.boards.as_ref().unwrap().each_ref().map(on_rank_four), [3, 4], "d4 as seen, e4 in truth");
 }
 
 #[test]
