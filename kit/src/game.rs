@@ -110,6 +110,8 @@ pub struct Setup<'a> {
     pub populations: Vec<&'a Population>,
     /// How long the load lasts.
     pub duration: Duration,
+    /// How much of that passes before every bot of a closed population has started. Zero with `[[stages]]`.
+    pub ramp: Duration,
     /// How long the bots then have to finish.
     pub settle: Duration,
     /// The run's seed, for choices that all bots must share.

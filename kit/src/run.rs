@@ -98,7 +98,8 @@ impl Run {
                 continue;
             }
             let (duration, settle, seed, inputs) = (plan.duration.0, plan.settle.0, plan.seed, &plan.inputs);
-            let setup = Setup { settings, populations, duration, settle, seed, shard, secrets: &secrets, inputs };
+            let ramp = plan.ramp.0;
+            let setup = Setup { settings, populations, duration, ramp, settle, seed, shard, secrets: &secrets, inputs };
             let parts = game.assemble(&setup)?;
             assert_eq!(parts.scripts.len(), places.len(), "{} must make one script for each population", game.name());
             let address = |server: &Server| Some(format!("{}:{}", server.name(), server.public_port?));

@@ -81,8 +81,10 @@ impl Source {
     }
 
     pub(super) fn table(&self, overrides: &[Override]) -> Result<Table, String> {
-        let table: Table = toml::from_str(&self.text)
-            .map_err(|error| self.at(error.span().map_or(0, |span| span.start), error.message()))?;
+        let table: Table = toml::from_str(&self.text).map_err(|error| {
+            let offset = error.span().map_or(0, |span| span.start);
+            self.at(offset, &format!("{}{}", error.message(), self.lookalike(offset)))
+        })?;
         let mut root = Value::Table(table);
         overrides.iter().try_for_each(|change| change.apply(&mut root))?;
         root.try_into().map_err(|error| error.to_string())
@@ -109,9 +111,35 @@ impl Source {
         offset
     }
 
-    fn at(&self, offset: usize, message: &str) -> String {
+    /// The line that holds `offset`, and its number from 0. A lone carriage return would garble it on a terminal.
+    fn line(&self, offset: usize) -> (&str, usize) {
         let index = self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
-        let line: String = self.text.lines().nth(index).unwrap_or_default().trim().chars().take(160).collect();
+        (self.text.lines().nth(index).and_then(|line| line.split('\r').next()).unwrap_or_default(), index)
+    }
+
+    /// Text pasted from a page or a chat brings spaces and quotes that look right and are not TOML's.
+    fn lookalike(&self, offset: usize) -> String {
+        let is_odd = |letter: &char| !letter.is_ascii() && letter.is_whitespace() || "\u{200b}“”‘’".contains(*letter);
+        let hint = |letter| format!("; this line has U+{:04X}, which is not a plain space or quote", u32::from(letter));
+        self.line(offset).0.chars().find(is_odd).map(hint).unwrap_or_default()
+    }
+
+    fn at(&self, offset: usize, message: &str) -> String {
+        let (line, index) = self.line(offset);
+        let line: String = line.trim().chars().take(160).collect();
         format!("{}:{number}: {message}\n  line {number} | {line}", self.origin.display(), number = index + 1)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_character_that_cannot_be_seen_is_named() {
+        let refusal = |text: &str| Source { origin: "a.toml".into(), text: text.into() }.table(&[]).unwrap_err();
+        assert!(refusal("a = 1\nb =\u{a0}\"x\"").contains("U+00A0"));
+        assert!(refusal("a = “x”").contains("U+201C"));
+        assert!(refusal("a = 1\rb = 2").ends_with("line 1 | a = 1"));
     }
 }
