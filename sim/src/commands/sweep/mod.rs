@@ -13,12 +13,12 @@ use std::{fs, io};
 use clap::{ArgMatches, Args};
 use indicatif::{ProgressBar, ProgressStyle};
 use simul_kit::harness::{Options, date};
-use simul_kit::{Catalog, Span, Verdict};
+use simul_kit::{Catalog, Shard, Span, Verdict};
 use simul_reports::sweep::{Case, Share, Sweep, Tally};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub(super) use self::merge::{merge, read};
-use self::seeds::{MOST_SEEDS, Shard, parse_range};
+use self::seeds::{MOST_SEEDS, of_shard, parse_range};
 use super::children::{Children, Job, Jobs};
 use super::reports::name_report;
 use super::run::read_result;
@@ -44,8 +44,10 @@ pub(super) struct Flags {
     #[arg(long, value_name = "D")]
     shrink: Option<Span>,
     /// Run only share I of N of the seeds, counting from 0; `simul merge` joins the shares
-    #[arg(long, value_name = "I/N", value_parser = Shard::parse, default_value = "0/1")]
-    shard: Shard,
+    ///
+    /// The default is what Slurm or a Kubernetes Indexed Job has made this process.
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
     /// Where to leave sweep.json, the report and the folder of each seed that did not pass
     #[arg(long, value_name = "DIR", default_value = "runs/sweep")]
     out: PathBuf,
@@ -87,8 +89,9 @@ pub(super) fn sweep(catalog: &Catalog, flags: &Flags, matches: &ArgMatches) -> R
 
     let children = Children::new(&flags.jobs);
     let seeds = flags.seeds.clone().unwrap_or(0..MOST_SEEDS);
+    let shard = flags.shard.map_or_else(Shard::from_environment, |shard| Ok(Some(shard)))?.unwrap_or_default();
     let mut sweep =
-        Sweep::new(catalog.build(), seeds, Share { index: flags.shard.index, count: flags.shard.count }, tallies);
+        Sweep::new(catalog.build(), seeds, Share { index: shard.index.into(), count: shard.count.into() }, tallies);
     (sweep.date, sweep.command) = (date(), command_line());
     run_seeds(&children, &subjects, flags, &mut sweep).map_err(refusal_at(&flags.out))?;
     for (subject, tally) in subjects.iter().zip(&mut sweep.scenarios) {
@@ -123,7 +126,7 @@ fn deliver(mut sweep: Sweep, out: &Path) -> Result<Verdict, Refusal> {
 }
 
 fn run_seeds(children: &Children, subjects: &[Subject], flags: &Flags, sweep: &mut Sweep) -> io::Result<()> {
-    let seeds = flags.shard.of(sweep.seeds.clone());
+    let seeds = of_shard(sweep.shard, sweep.seeds.clone());
     let total = (seeds.clone().count() * subjects.len()) as u64;
     let (template, of_total) = match flags.budget {
         Some(budget) => (format!("{{elapsed}} of {budget}: {{pos}} seeds{{msg}}"), String::new()),

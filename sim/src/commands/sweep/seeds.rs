@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use simul_kit::harness::parse_seed;
+use simul_reports::sweep::Share;
 
 /// Far more than a cluster runs in a night.
 pub(super) const MOST_SEEDS: u64 = 10_000_000;
@@ -18,24 +19,9 @@ pub(super) fn parse_range(text: &str) -> Result<Range<u64>, String> {
     }
 }
 
-/// One of several machines' shares of a sweep.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Shard {
-    pub(super) index: u64,
-    pub(super) count: u64,
-}
-
-impl Shard {
-    pub(super) fn parse(text: &str) -> Result<Shard, String> {
-        let parts = text.split_once('/').and_then(|(index, count)| Some((index.parse().ok()?, count.parse().ok()?)));
-        let shard = parts.map(|(index, count)| Shard { index, count }).filter(|shard| shard.index < shard.count);
-        shard.ok_or_else(|| "expected I/N with I from 0 to N-1, such as 0/4".into())
-    }
-
-    /// Every `count`th seed, so that shards are even whatever the range.
-    pub(super) fn of(self, seeds: Range<u64>) -> impl Iterator<Item = u64> + Clone {
-        seeds.skip(self.index as usize).step_by(self.count as usize)
-    }
+/// Every `count`th seed, so that shards are even whatever the range.
+pub(super) fn of_shard(share: Share, seeds: Range<u64>) -> impl Iterator<Item = u64> + Clone {
+    seeds.skip(share.index as usize).step_by(share.count as usize)
 }
 
 #[cfg(test)]
@@ -44,8 +30,8 @@ mod tests {
 
     #[test]
     fn shards_share_a_range_without_gaps_or_repeats() {
-        let shard = |text| Shard::parse(text).unwrap().of(parse_range("5..12").unwrap()).collect::<Vec<_>>();
-        assert_eq!([shard("0/3"), shard("1/3"), shard("2/3")], [vec![5, 8, 11], vec![6, 9], vec![7, 10]]);
+        let shard = |index| of_shard(Share { index, count: 3 }, parse_range("5..12").unwrap()).collect::<Vec<_>>();
+        assert_eq!([0, 1, 2].map(shard), [vec![5, 8, 11], vec![6, 9], vec![7, 10]]);
     }
 
     #[test]
@@ -54,7 +40,7 @@ mod tests {
             assert!(parse_range(range).is_err(), "{range}");
         }
         for shard in ["3/3", "0/0", "1", "a/b"] {
-            assert!(Shard::parse(shard).is_err(), "{shard}");
+            assert!(shard.parse::<simul_kit::Shard>().is_err(), "{shard}");
         }
     }
 }
