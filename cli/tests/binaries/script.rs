@@ -18,6 +18,7 @@ use crate::common::{Finished, simul_swarm, simulate};
 use crate::script_peer::{Act, Heard, Peer};
 
 const SMALL: [&str; 4] = ["--bots", "5", "--duration", "2s"];
+/// For `echo-paced`.
 const IMPATIENT: [&str; 2] = ["--set", "bots.0.steps.1.loop.1.timeout=1s"];
 
 fn echo(heard: Heard) -> Vec<Act> {
@@ -122,13 +123,13 @@ fn an_earlier_message_is_no_reply_and_nor_is_another_kind_of_frame() {
 #[test]
 fn a_mute_server_fails_every_request_within_the_time_to_settle() {
     let peer = Peer::start(|_| Vec::new());
-    let result = failed(&peer.run("echo", &[&SMALL[..], &IMPATIENT].concat()), "timeout", "nothing came");
+    let result = failed(&peer.run("echo-paced", &[&SMALL[..], &IMPATIENT].concat()), "timeout", "nothing came");
     assert_eq!(result.counters["script.errors.timeout"], peer.seen.lock().unwrap().received.len() as u64);
     assert!(!result.latency_ms.contains_key("script.reply"));
 
     // The requests would wait for a week, so only `settle` can end this run.
     let patient = ["--set", "bots.0.steps.1.loop.1.timeout=7d", "--set", "settle=1s"];
-    let result = peer.run("echo", &[&SMALL[..], &patient].concat()).with_status(1);
+    let result = peer.run("echo-paced", &[&SMALL[..], &patient].concat()).with_status(1);
     assert!(result.reasons.iter().any(|reason| reason.cause == "unsettled" && reason.detail.starts_with("5 bots")));
 }
 
@@ -295,4 +296,11 @@ fn the_end_of_the_load_excuses_only_a_wait_that_says_so() {
     let steps = |more| format!("steps = [{{ connect = '/' }}, {{ expect = 'any', timeout = '30s'{more} }}]");
     failed(&simulated(2, &steps("")), "timeout", "nothing came within 30s");
     assert_eq!(simulated(2, &steps(", unless_ended = true")).passed().checks["script-steps"].excused["load_ended"], 2);
+}
+
+#[test]
+fn echo_sends_nothing_until_every_bot_has_started() {
+    let result = simulate("echo", &["--bots", "4", "--set", "ramp=3s"]).passed();
+    let replies = &result.timeline.latency_ms["script.reply"];
+    assert_eq!(replies.iter().position(Option::is_some), Some(3));
 }

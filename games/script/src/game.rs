@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use serde::Deserialize;
-use simul_kit::{Bug, Check, Described, Game, Mistake, Parts, Server, Setup};
+use simul_kit::{Bug, Check, Described, Game, Mistake, Parts, Server, Setup, Time};
 
 use crate::bot::{self, Role};
 use crate::check::Steps;
@@ -68,6 +68,7 @@ impl Game for Script {
                 rows: rows.clone(),
                 first_row,
                 row_stride: bots,
+                ramp_ends: Time::ZERO + setup.ramp,
                 leaves: population.stay.is_some(),
                 paced: shared.paced,
                 has_secrets: shared.has_secrets,

@@ -33,6 +33,7 @@ pub struct Role {
     /// The row of its first bot, and how far on a bot's next row is. No two bots meet before the rows run out.
     pub first_row: usize,
     pub row_stride: usize,
+    pub ramp_ends: Time,
     /// In an open population a bot leaves after one pass. In a closed one it stays until it is told to stop.
     pub leaves: bool,
     /// Whether any loop of the scenario has a schedule.
@@ -201,6 +202,7 @@ impl<'a> Pass<'a> {
                     }
                     (Clause::Session, outcome)
                 }
+                Action::AwaitRamp => (Clause::Session, self.rest(self.role.ramp_ends).await),
                 instant => (Clause::Session, self.act(instant)),
             };
             outcome.map_err(|failure| self.fail(clause, &step.place, failure))?;

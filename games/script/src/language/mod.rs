@@ -53,6 +53,7 @@ pub enum Action {
     Send { payload: Payload, timeout: Duration },
     Expect(Expectation),
     Think(RangeInclusive<Duration>),
+    AwaitRamp,
     Loop(Loop),
     Choose(WeightedIndex<u64>, Vec<Vec<Step>>),
     Set(Vec<(usize, Template)>),

@@ -32,7 +32,12 @@ fn waits(steps: &[Step]) -> bool {
         Action::Http(_) | Action::Connect { .. } | Action::Send { .. } | Action::Expect(_) | Action::Think(_) => true,
         Action::Loop(inner) => waits(&inner.steps) || inner.times != Some(1),
         Action::Choose(_, branches) => branches.iter().all(|branch| waits(branch)),
-        Action::Close(_) | Action::Set(_) | Action::Row(_) | Action::Start(..) | Action::Stop(..) => false,
+        Action::AwaitRamp
+        | Action::Close(_)
+        | Action::Set(_)
+        | Action::Row(_)
+        | Action::Start(..)
+        | Action::Stop(..) => false,
     })
 }
 
@@ -45,7 +50,7 @@ fn own_time(steps: &[Step]) -> Duration {
             let (turn, more) = (own_time(steps), u32::try_from(times - 1).unwrap_or(u32::MAX));
             every.unwrap_or(turn).saturating_mul(more).saturating_add(turn)
         }
-        Action::Loop(_) => Duration::MAX,
+        Action::Loop(_) | Action::AwaitRamp => Duration::MAX,
         _ => Duration::ZERO,
     };
     steps.iter().map(of_step).fold(Duration::ZERO, Duration::saturating_add)
@@ -197,6 +202,9 @@ impl Reader<'_> {
     }
 
     fn think(&self, time: &str, value: &str) -> Result<Action, Mistake> {
+        if time.trim().eq_ignore_ascii_case("ramp") {
+            return Ok(Action::AwaitRamp);
+        }
         let (shortest, longest) = time.split_once("..").unwrap_or((time, time));
         let read = |text: &str| text.parse::<Span>().map_err(|message| self.settings.mistake(value, message));
         let range = read(shortest)?.0..=read(longest)?.0;
