@@ -25,22 +25,22 @@ macro_rules! bugs {
 }
 
 bugs! {
-    ack_before_write: "ack-before-write", "one-move-per-ply", "rated-failover", 0,
+    ack_before_write: "ack-before-write", "one-move-per-ply", "rated-chaos", 0,
         "A move is acknowledged before it is durable.";
-    no_fencing: "no-fencing", "one-move-per-ply", "rated-failover", 0,
+    no_fencing: "no-fencing", "one-move-per-ply", "rated-chaos", 0,
         "The store lets an owner that lost its lease overwrite the log.";
-    dedupe_after_ply: "dedupe-after-ply-check", "one-move-per-ply", "rated-failover", 0,
+    dedupe_after_ply: "dedupe-after-ply-check", "one-move-per-ply", "rated-chaos", 0,
         "The retry of a committed move is called stale.";
-    flag_ignores_credit: "flag-ignores-credit", "clock-fairness", "rated-failover", 0,
+    flag_ignores_credit: "flag-ignores-credit", "clock-fairness", "rated-chaos", 0,
         "The flag timer does not wait for lag credit.";
-    outage_charged: "outage-charged", "clock-fairness", "rated-failover", 0,
+    outage_charged: "outage-charged", "clock-fairness", "rated-chaos", 0,
         "Clocks run on while the owner cannot reach the store.";
-    unbounded_credit: "unbounded-credit", "clock-fairness", "rated-failover", 0,
+    unbounded_credit: "unbounded-credit", "clock-fairness", "rated-chaos", 0,
         "Lag credit has neither cap nor quota.";
-    cancel_races_match: "cancel-races-match", "matchmaking", "rated-failover", 0,
+    cancel_races_match: "cancel-races-match", "matchmaking", "rated-chaos", 0,
         "Pairing does not look whether a ticket was cancelled.";
-    rating_doubled: "rating-doubled", "ratings", "rated-failover", 0,
+    rating_doubled: "rating-doubled", "ratings", "rated-chaos", 0,
         "An ended game is delivered twice and rated both times.";
-    timers_lost: "timers-lost-in-takeover", "liveness", "rated-failover", 0,
+    timers_lost: "timers-lost-in-takeover", "liveness", "rated-chaos", 0,
         "A new owner sets no deadline for the games it reloads.";
 }

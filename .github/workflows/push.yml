@@ -1,0 +1,23 @@
+name: push
+on:
+  push:
+    branches: [main]
+  pull_request:
+permissions:
+  contents: read
+jobs:
+  test:
+    runs-on: ubuntu-latest
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup default 1.95.0 && rustup component add clippy rustfmt
+      - run: ci/lint
+      - run: ci/test
+      - run: ci/postgres cargo test --release --locked --workspace --test postgres
+      - run: ci/scenarios
+      - uses: actions/upload-artifact@v4
+        if: always()
+        with:
+          name: reports-and-junit
+          path: runs/ci
