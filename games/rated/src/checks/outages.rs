@@ -65,7 +65,11 @@ impl Outages {
 
     pub(super) fn end(&mut self, fault: &Fault, now: Time) {
         if let Some(struck) = self.0.iter_mut().find(|struck| struck.end == Time::MAX && struck.fault == *fault) {
-            struck.end = now;
+            // What was begun in the fault's last instant is still delayed in full.
+            struck.end = match fault.kind {
+                FaultKind::SlowDisk { extra } | FaultKind::Latency { extra } => now + extra.0,
+                _ => now,
+            };
         }
     }
 

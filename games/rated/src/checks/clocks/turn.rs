@@ -272,8 +272,11 @@ impl Game {
             return Some("no-open-connection");
         };
         let first_arrived = turn.arrivals.first().is_some_and(|first| first.entered <= sent + HOP && !first.disturbed);
+        let is_lost = |first: &Transit| !self.has_clear_way(court, &first.server, first.left, first.left);
         if turn.line_broke || turn.dialled {
             Some("no-open-connection")
+        } else if turn.arrivals.first().is_some_and(is_lost) {
+            Some("server-fault-on-the-way")
         } else if push.disturbed || !first_arrived {
             Some("link-disturbed")
         } else {
