@@ -15,99 +15,124 @@ pub enum Bug {
     WaitsForRejection,
     GroupJudgedApart,
     DropsRejections,
+    ForgetsDependants,
+    PredictionSurvivesDisconnect,
+    DeparturesUnheard,
+    CheckpointNotSynced,
+    RejectedGroupStaysInLog,
 }
 
-/// Each bug with its name, what goes wrong, and a scenario and a seed that find it. The first seven are defects of the
-/// original.
-const BUGS: [(Bug, &str, &str, &str, u64); 11] = [
+/// Each bug with its name, what goes wrong, and the first seed of `world-chaos` that finds it. The first seven are
+/// defects of the original.
+const BUGS: [(Bug, &str, &str, u64); 16] = [
     (
         Bug::TrailingStrip,
         "world-trailing-strip",
         "The server filters moves by the player's position alone, so a short pan loses those at the far edge",
-        "world-panning",
-        1,
+        0,
     ),
     (
         Bug::OldBatchRevivesPiece,
         "world-old-batch-revives-piece",
         "The client puts back a captured piece from a batch that a snapshot overtook",
-        "world-unordered",
-        1,
+        0,
     ),
     (
         Bug::SnapshotForgetsNewerMove,
         "world-snapshot-forgets-newer-move",
         "The client lets an older snapshot erase a move that overtook it",
-        "world-unordered",
-        1,
+        0,
     ),
     (
         Bug::CaptureLeavesNoTombstone,
         "world-capture-leaves-no-tombstone",
         "The client ignores the capture of a piece that it does not know, which a late move then revives",
-        "world-unordered",
-        1,
+        0,
     ),
     (
         Bug::PredictionNeverExpires,
         "world-prediction-never-expires",
         "The client shows a move for ever when the server does not answer it",
-        "world-unordered",
-        1,
+        0,
     ),
     (
         Bug::VictimReturns,
         "world-victim-returns",
         "The client shows a captured piece again between the acceptance and the batch",
-        "world-smoke",
-        1,
+        0,
     ),
     (
         Bug::LogNotReplayed,
         "world-log-not-replayed",
         "The server restarts from its last checkpoint, losing accepted moves and reusing their numbers",
-        "world-smoke",
-        1,
+        0,
     ),
     (
         Bug::AnswersBeforeSync,
         "world-answers-before-sync",
         "The server accepts moves that are written but not synced",
-        "world-disk-faults",
-        1,
+        0,
     ),
     (
         Bug::WaitsForRejection,
         "world-waits-for-rejection",
         "The client keeps a prediction that conflicts with the truth until the server rejects it",
-        "world-smoke",
-        1,
+        0,
     ),
     (
         Bug::GroupJudgedApart,
         "world-group-judged-apart",
         "The server judges each move of a group without those before it, so two can take one square",
-        "world-disk-faults",
-        1,
+        0,
     ),
-    (Bug::DropsRejections, "world-drops-rejections", "The server does not answer an illegal move", "world-smoke", 1),
+    (Bug::DropsRejections, "world-drops-rejections", "The server does not answer an illegal move", 0),
+    (
+        Bug::ForgetsDependants,
+        "world-forgets-dependants",
+        "The client undoes a move and keeps the later moves that relied on it",
+        0,
+    ),
+    (
+        Bug::PredictionSurvivesDisconnect,
+        "world-prediction-survives-disconnect",
+        "The client goes on showing moves that died with their connection",
+        0,
+    ),
+    (
+        Bug::DeparturesUnheard,
+        "world-departures-unheard",
+        "The server filters moves by their destination alone, so a piece that leaves the area stays on show",
+        0,
+    ),
+    (
+        Bug::CheckpointNotSynced,
+        "world-checkpoint-not-synced",
+        "The server renames a checkpoint and drops the log before the checkpoint's end is synced",
+        0,
+    ),
+    (
+        Bug::RejectedGroupStaysInLog,
+        "world-rejected-group-stays-in-log",
+        "The server rejects moves whose sync failed and leaves them in the log, where a restart finds them",
+        0,
+    ),
 ];
 
 pub fn catalogue(check: &'static str) -> Vec<simul_kit::Bug> {
-    BUGS.map(|(_, name, about, scenario, seed)| simul_kit::Bug { name, about, scenario, seed, check }).into()
+    BUGS.map(|(_, name, about, seed)| simul_kit::Bug { name, about, scenario: "world-chaos", seed, check }).into()
 }
 
 /// The bugs that are on, in a form that a state machine can hold.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Planted(u16);
+pub struct Planted(u32);
 
 impl Planted {
     pub fn on(host: &Host) -> Self {
-        Self(BUGS.iter().filter(|(_, name, ..)| host.planted(name)).map(|(bug, ..)| 1 << *bug as u16).sum())
+        Self(BUGS.iter().filter(|(_, name, ..)| host.planted(name)).map(|(bug, ..)| 1 << *bug as u32).sum())
     }
 
     pub fn is(self, bug: Bug) -> bool {
-        self.0 & 1 << bug as u16 != 0
+        self.0 & 1 << bug as u32 != 0
     }
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use simul_kit::Span;
 
-use crate::rules::CrossBoard;
+use crate::rules::{Area, CrossBoard};
 
 /// How the world is served. The defaults are those of One Million Chessboards.
 #[derive(Clone, Debug, Deserialize)]
@@ -34,6 +34,8 @@ pub struct Config {
     pub backups: usize,
     pub(crate) limits: Limits,
     pub(crate) imitate: Imitate,
+    /// The squares outside which bots move nothing. The server does not read it.
+    pub(crate) region: Area,
 }
 
 impl Default for Config {
@@ -51,6 +53,7 @@ impl Default for Config {
             backups: 1,
             limits: Limits::default(),
             imitate: Imitate::default(),
+            region: Area::WORLD,
         }
     }
 }
@@ -66,6 +69,7 @@ impl Config {
             (self.checkpoint_interval >= Span::millis(100), "checkpoint_interval", "at least \"100ms\""),
             ((1..=65_536).contains(&self.limits.outgoing_frames), "limits.outgoing_frames", "1 to 65536"),
             (self.imitate.reorder <= Span::millis(500), "imitate.reorder", "at most \"500ms\""),
+            (self.region.is_whole_boards(), "region", "the corners of whole boards, such as [[800, 0], [1599, 799]]"),
         ];
         rules.into_iter().find(|(holds, ..)| !holds).map(|(_, key, expected)| (key, expected))
     }

@@ -49,7 +49,7 @@ impl Game for World {
         if let Some((key, expected)) = config.mistake() {
             setup.settings.expect(false, key, expected)?;
         }
-        let stage = Stage { seed: setup.seed, cross_board: config.cross_board };
+        let stage = Stage { seed: setup.seed, cross_board: config.cross_board, region: config.region };
         let mut parts = Parts::default();
         parts.sockets_per_bot(2);
         let mut expectations = None;
@@ -60,7 +60,7 @@ impl Game for World {
                     parts.script(move |bot| bots::play(bot, stage, player));
                 }
                 STEPS => {
-                    let steps = Steps::read(&population.settings, setup.duration)?;
+                    let steps = Steps::read(&population.settings, setup.duration, config.region)?;
                     *expectations.get_or_insert(0) += steps.outcomes() * u64::from(population.count);
                     parts.script(move |bot| bots::follow(bot, stage, steps.clone()));
                 }

@@ -1,6 +1,7 @@
 //! What the server and the bots record, and the checks read.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::protocol::{ServerMessage, Token};
 use crate::rules::{Colour, Layout, Move, PieceId, Seq, Square};
@@ -26,6 +27,8 @@ pub enum Event {
 pub enum Claim {
     /// It is about to write this entry.
     Logging(Seq, Action),
+    /// It finds this action illegal after this entry, which it may have yet to write.
+    Refusing(Seq, Action),
     /// The entries up to this one are on disk and in force, and any after it are given up.
     Durable(Seq),
     /// It has started, with the entries up to this one.
@@ -47,6 +50,8 @@ pub enum Deed {
     Ordered(Action),
     Received(Arc<ServerMessage>),
     Saw(View),
+    /// All the moves that it had undone have been answered, this long after it sent the first.
+    Converged(Duration),
     /// The server sent something that is not the protocol.
     Garbled(String),
 }

@@ -41,6 +41,7 @@ pub struct Browser {
     pub viewport: Option<Square>,
     pub colour: Option<Colour>,
     pub sample_every: Duration,
+    pub retry_every: Option<Duration>,
     pub compare_encodings: bool,
     /// How many of its moves have been undone.
     pub undone: usize,
@@ -72,6 +73,7 @@ impl Browser {
             viewport: None,
             colour: None,
             sample_every: Duration::from_secs(2),
+            retry_every: None,
             compare_encodings: false,
             undone: 0,
             outbox: Vec::new(),
@@ -158,7 +160,10 @@ impl Browser {
 
     /// Does what is due, and says whether the server still seems to be there.
     pub fn handle_timeout(&mut self, now: Time) -> bool {
-        self.client.handle_timeout(now);
+        if self.client.poll_timeout().is_some_and(|due| due <= now) {
+            self.client.handle_timeout(now);
+            self.glimpse();
+        }
         for silent in self.unanswered.iter_mut().filter(|it| now - it.sent_at >= PATIENCE) {
             if silent.gauge.take().is_some() {
                 self.host.count("world.errors.silence", 1);
@@ -201,10 +206,7 @@ impl Browser {
         let message = Arc::new(message);
         tap.record_received(Event::Bot(Deed::Received(message.clone())));
         self.client.handle(&message);
-        // The moments at which predictions are resolved are too short for a periodic sample to land on.
-        let predicted: Vec<_> =
-            self.unanswered.iter().filter(|it| it.gauge.is_some()).map(|it| it.request.to).collect();
-        predicted.into_iter().for_each(|square| self.show(Some(square)));
+        self.glimpse();
         self.count_rollbacks(now);
         self.note(&message, now);
         Ok(())
@@ -245,8 +247,10 @@ impl Browser {
     }
 
     fn note_convergence(&mut self, now: Time) {
-        if !self.unanswered.iter().any(|it| it.rolled_back && it.gauge.is_some()) && self.is_online() {
-            self.diverged_since.take().inspect(|since| self.host.latency("world.converge", now - *since));
+        let settled = self.is_online() && !self.unanswered.iter().any(|it| it.rolled_back && it.gauge.is_some());
+        if let Some(since) = self.diverged_since.take_if(|_| settled) {
+            self.host.latency("world.converge", now - since);
+            self.record(Deed::Converged(now - since));
         }
     }
 
@@ -254,9 +258,9 @@ impl Browser {
         for Rollback { cause, tokens } in self.client.poll_rollbacks() {
             self.undone += tokens.len();
             self.host.count("world.rollbacks", 1);
-            self.host.count(counter(cause), 1);
-            self.host
-                .count(&format!("world.rollback_depth.{}", ["1", "2", "3", "4_or_more"][tokens.len().min(4) - 1]), 1);
+            let (cause, depth) = (name(cause), ["1", "2", "3", "4_or_more"][tokens.len().min(4) - 1]);
+            self.host.count(&format!("world.rollbacks.{cause}"), 1);
+            self.host.count(&format!("world.rollbacks_by_depth.{cause}.{depth}"), 1);
             for undone in self.unanswered.iter_mut().filter(|it| tokens.contains(&it.token)) {
                 undone.rolled_back = true;
                 self.diverged_since.get_or_insert(undone.sent_at);
@@ -265,8 +269,13 @@ impl Browser {
         self.note_convergence(now);
     }
 
+    /// The moments at which predictions are resolved are too short for a periodic sample to land on.
+    fn glimpse(&self) {
+        self.unanswered.iter().filter(|it| it.gauge.is_some()).for_each(|it| self.show(Some(it.request.to)));
+    }
+
     /// Records the whole view, or a glimpse of it round one square.
-    pub fn show(&self, around: Option<Square>) {
+    fn show(&self, around: Option<Square>) {
         let area = around.map(|square| Area::around(square, GLIMPSE_RADIUS)).or(self.client.area());
         if let Some(layout) = area.and_then(|area| self.client.view(area)) {
             self.record(Deed::Saw(View {
@@ -306,14 +315,14 @@ fn kind(message: &ServerMessage) -> &'static str {
     }
 }
 
-fn counter(cause: Cause) -> &'static str {
+fn name(cause: Cause) -> &'static str {
     match cause {
-        Cause::Rejected => "world.rollbacks.rejected",
-        Cause::SquareTaken => "world.rollbacks.square_taken",
-        Cause::Blocked => "world.rollbacks.blocked",
-        Cause::PieceLost => "world.rollbacks.piece_lost",
-        Cause::VictimFled => "world.rollbacks.victim_fled",
-        Cause::Unanswered => "world.rollbacks.unanswered",
-        Cause::Disconnected => "world.rollbacks.disconnected",
+        Cause::Rejected => "rejected",
+        Cause::SquareTaken => "square_taken",
+        Cause::Blocked => "blocked",
+        Cause::PieceLost => "piece_lost",
+        Cause::VictimFled => "victim_fled",
+        Cause::Unanswered => "unanswered",
+        Cause::Disconnected => "disconnected",
     }
 }

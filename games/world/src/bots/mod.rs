@@ -15,7 +15,7 @@ use simul_kit::random_stream;
 pub use self::operator::Operator;
 pub use self::player::{Player, play};
 pub use self::steps::{Steps, follow};
-use crate::rules::{CrossBoard, Square};
+use crate::rules::{Area, CrossBoard, Square};
 
 /// How long a crowd stays on one board, which is about as long as the pieces last.
 const DWELL_MS: u64 = 15_000;
@@ -25,24 +25,32 @@ const DWELL_MS: u64 = 15_000;
 pub struct Stage {
     pub seed: u64,
     pub cross_board: CrossBoard,
+    /// Whole boards, outside which no bot changes anything.
+    pub region: Area,
 }
 
-/// A place where a crowd fights. It moves one board to the right as the wall clock advances, so its bots agree on it
-/// without speaking, and a second run against the same server finds fresh pieces.
+/// A place where a crowd fights. It moves one board to the right, round the region, as the wall clock advances. So its
+/// bots agree on it without speaking, and a second run against the same server finds fresh pieces.
 #[derive(Clone, Copy, Debug)]
 struct HotSpot {
+    /// The middle of the first board in its row of the region.
+    leftmost: Square,
+    columns: u64,
+    /// Its column when the wall clock was at zero.
     column: u64,
-    row: i32,
 }
 
 impl HotSpot {
-    fn new(stage: Stage, number: u32, row: Option<u16>) -> Self {
+    fn new(stage: Stage, number: u32) -> Self {
+        let Area { first, last } = stage.region;
+        let (columns, rows) = ((last.x() - first.x() + 1) as u64 / 8, (last.y() - first.y() + 1) / 8);
         let mut rng = random_stream(stage.seed, &format!("world.hot-spot.{number}"));
-        Self { column: rng.random_range(0..1000), row: row.map_or_else(|| rng.random_range(0..1000), i32::from) }
+        let column = rng.random_range(0..columns);
+        Self { leftmost: first.towards(4, 4 + 8 * rng.random_range(0..rows)), columns, column }
     }
 
     /// The middle of its board.
     fn at(self, unix_ms: u64) -> Square {
-        Square::nearest(((self.column + unix_ms / DWELL_MS) % 1000) as i32 * 8 + 4, self.row * 8 + 4)
+        self.leftmost.towards(((self.column + unix_ms / DWELL_MS) % self.columns) as i32 * 8, 0)
     }
 }

@@ -4,7 +4,7 @@ use rand::Rng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 
 use crate::client::Client;
-use crate::rules::{Effect, Kind, Move, MoveKind, Piece, Position, Square};
+use crate::rules::{Area, Effect, Kind, Move, MoveKind, Piece, Position, Square};
 
 const LINES: [(i32, i32); 8] = [(1, 0), (-1, 0), (0, 1), (0, -1), (1, 1), (1, -1), (-1, 1), (-1, -1)];
 const JUMPS: [(i32, i32); 8] = [(1, 2), (2, 1), (-1, 2), (-2, 1), (1, -2), (2, -1), (-1, -2), (-2, -1)];
@@ -22,11 +22,11 @@ pub fn between(client: &Client, from: Square, to: Square) -> Option<(Move, Effec
     })
 }
 
-fn of_piece(client: &Client, from: Square, piece: Piece) -> impl Iterator<Item = (Move, Effect)> {
+fn of_piece(client: &Client, from: Square, piece: Piece, slide: i32) -> impl Iterator<Item = (Move, Effect)> {
     let (directions, reach) = match piece.kind {
         Kind::Knight => (JUMPS, 1),
         Kind::Pawn | Kind::King => (LINES, 2),
-        _ => (LINES, 35),
+        _ => (LINES, slide),
     };
     directions.into_iter().flat_map(move |(dx, dy)| {
         (1..=reach).map_while(move |steps| between(client, from, from.offset(dx * steps, dy * steps)?))
@@ -35,12 +35,15 @@ fn of_piece(client: &Client, from: Square, piece: Piece) -> impl Iterator<Item =
 
 /// A move of a piece on the board of `focus`. Bots like the same things, the middle of the board and captures, so
 /// they collide. In a chain they like a move that depends on the one before.
-pub fn choose(client: &Client, focus: Square, before: Option<Move>, rng: &mut impl Rng) -> Option<Move> {
+pub fn choose(client: &Client, focus: Square, region: Area, before: Option<Move>, rng: &mut impl Rng) -> Option<Move> {
     let own = |square| Some((square, client.at(square).filter(|piece| Some(piece.colour) == client.colour())?));
     let mut pieces = focus.board().squares().filter_map(own).choose_multiple(rng, CONSIDERED);
     pieces.extend(before.and_then(|before| own(before.to)));
-    let moves: Vec<_> = pieces.into_iter().flat_map(|(from, piece)| of_piece(client, from, piece)).collect();
-    if rng.random_bool(WHIM) {
+    let whim = rng.random_bool(WHIM);
+    let slide = if whim { 35 } else { 7 };
+    let moves = pieces.into_iter().flat_map(|(from, piece)| of_piece(client, from, piece, slide));
+    let moves: Vec<_> = moves.filter(|(it, _)| region.contains(it.from) && region.contains(it.to)).collect();
+    if whim {
         return moves.choose(rng).map(|(request, _)| *request);
     }
     let middle = focus.board().first.towards(4, 4);

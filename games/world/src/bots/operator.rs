@@ -34,7 +34,7 @@ impl Operator {
     pub async fn run(self, bot: Bot, stage: Stage) {
         let host = &bot.host;
         let (mut http, mut rng) = (HttpClient::new(host, bot.target(0)), host.rng());
-        let hot_spot = HotSpot::new(stage, bot.index, None);
+        let hot_spot = HotSpot::new(stage, bot.index);
         while host.timeout(self.every.0, host.stopping()).await.is_err() {
             let square = hot_spot.at(host.unix_ms());
             let only = [None, Some(Colour::White), Some(Colour::Black)].choose(&mut rng).copied().flatten();

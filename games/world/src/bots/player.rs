@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rand::Rng;
+use rand::seq::IteratorRandom;
 use rand_distr::Exp1;
 use serde::Deserialize;
 use simul_kit::{Bot, Mistake, Random, Settings, Share, Span, Time};
@@ -13,7 +14,7 @@ use super::socket::{self, Habit};
 use super::{HotSpot, Stage, moves, polling};
 use crate::bucket::Bucket;
 use crate::config::Rate;
-use crate::rules::{Colour, Move, Square};
+use crate::rules::{Area, Colour, Move, Square};
 
 /// A player who sees this many moves unanswered stops making more. A stalled link then lets go of no more at once
 /// than the server allows.
@@ -24,10 +25,10 @@ const AWAITED_MAX: usize = 4;
 pub struct Player {
     /// How many of the population share each hot spot. With 0, each wanders alone.
     crowd: u32,
-    /// How far a crowd's member looks from its hot spot.
+    /// How far to one side of its hot spot a crowd's member stands.
+    distance: u16,
+    /// How far it pans from there.
     stray: u16,
-    /// The row of boards that hot spots lie on.
-    row: Option<u16>,
     /// Whether a wanderer lets the server choose where it starts.
     placed_by_server: bool,
     /// The mean pause between chains of moves.
@@ -39,9 +40,11 @@ pub struct Player {
     pan_every: Span,
     /// The most that a pan covers, along each axis.
     pan: u16,
-    /// The share of a wanderer's pans that go anywhere in the world.
+    /// The share of a wanderer's pans that go anywhere in the region.
     jump: Share,
     reload_every: Option<Span>,
+    /// Replaces the browser's growing delays between attempts to connect.
+    retry_every: Option<Span>,
     /// Whether it polls the HTTP endpoints.
     poll: bool,
     sample_every: Span,
@@ -52,8 +55,8 @@ impl Default for Player {
     fn default() -> Self {
         Self {
             crowd: 0,
+            distance: 0,
             stray: 6,
-            row: None,
             placed_by_server: false,
             move_every: Span::secs(3),
             chain: 3,
@@ -62,6 +65,7 @@ impl Default for Player {
             pan: 8,
             jump: Share(0.05),
             reload_every: None,
+            retry_every: None,
             poll: false,
             sample_every: Span::secs(2),
             compare_encodings: false,
@@ -77,18 +81,22 @@ impl Player {
             ("pan_every", Some(player.pan_every), Span::millis(100)),
             ("sample_every", Some(player.sample_every), Span::millis(100)),
             ("reload_every", player.reload_every, Span::secs(1)),
+            ("retry_every", player.retry_every, Span::millis(100)),
         ];
         for (key, pause, least) in pauses {
             settings.expect(pause.is_none_or(|pause| pause >= least), key, format!("at least \"{least}\""))?;
         }
-        settings.expect(player.row.is_none_or(|row| row < 1000), "row", "a row of boards, 0 to 999")?;
+        settings.expect(player.distance == 0 || player.crowd > 0, "distance", "a `crowd` to keep a distance from")?;
         Ok(player)
     }
 }
 
 struct Playing<'a> {
     player: Player,
+    region: Area,
     hot_spot: Option<HotSpot>,
+    /// From the hot spot to where it stands.
+    side: (i32, i32),
     game_over: &'a AtomicBool,
     pace: Bucket,
     move_at: Time,
@@ -101,17 +109,22 @@ struct Playing<'a> {
 pub async fn play(bot: Bot, stage: Stage, player: Player) {
     let mut browser = Browser::new(&bot.host, stage);
     let (rng, now) = (&mut browser.rng, bot.host.now());
-    let hot_spot = bot.index.checked_div(player.crowd).map(|number| HotSpot::new(stage, number, player.row));
-    browser.viewport = match hot_spot {
-        Some(hot_spot) => Some(scatter(hot_spot.at(bot.host.unix_ms()), player.stray, rng)),
-        None => (!player.placed_by_server).then(|| anywhere(rng)),
+    let hot_spot = bot.index.checked_div(player.crowd).map(|number| HotSpot::new(stage, number));
+    let middle = hot_spot.map(|hot_spot| hot_spot.at(bot.host.unix_ms()));
+    let side = middle.map_or((0, 0), |middle| choose_side(middle, player.distance, rng));
+    browser.viewport = match middle {
+        Some(middle) => Some(scatter(middle.towards(side.0, side.1), player.stray, rng)),
+        None => (!player.placed_by_server).then(|| anywhere(stage.region, rng)),
     };
+    browser.retry_every = player.retry_every.map(|every| every.0);
     browser.colour = Some(Colour::white_if(bot.index.is_multiple_of(2)));
     (browser.sample_every, browser.compare_encodings) = (player.sample_every.0, player.compare_encodings);
     let game_over = AtomicBool::new(false);
     let playing = Playing {
         player,
+        region: stage.region,
         hot_spot,
+        side,
         game_over: &game_over,
         // A little under the original's 2 a second with a burst of 4, since jitter bunches moves up on the way.
         pace: Bucket::new(player.paced.then(|| Rate::new(1.8, 3))),
@@ -137,15 +150,22 @@ fn scatter(centre: Square, most: u16, rng: &mut Random) -> Square {
     centre.towards(rng.random_range(-most..=most), rng.random_range(-most..=most))
 }
 
-fn anywhere(rng: &mut Random) -> Square {
-    Square::nearest(rng.random_range(2..7998), rng.random_range(2..7998))
+fn anywhere(Area { first, last }: Area, rng: &mut Random) -> Square {
+    Square::nearest(rng.random_range(first.x() + 2..last.x() - 1), rng.random_range(first.y() + 2..last.y() - 1))
+}
+
+/// One of the four sides of a hot spot on which the world has room.
+fn choose_side(middle: Square, distance: u16, rng: &mut Random) -> (i32, i32) {
+    let far = i32::from(distance);
+    let sides = [(far, 0), (-far, 0), (0, far), (0, -far)].into_iter();
+    sides.filter(|(dx, dy)| middle.offset(*dx, *dy).is_some()).choose(rng).unwrap_or_default()
 }
 
 impl Playing<'_> {
     fn pan(&mut self, browser: &mut Browser, from: Square, now: Time) -> Square {
         self.pan_at = now + pause(self.player.pan_every, &mut browser.rng);
         let jumps = self.hot_spot.is_none() && browser.rng.random_bool(self.player.jump.0);
-        if jumps { anywhere(&mut browser.rng) } else { scatter(from, self.player.pan, &mut browser.rng) }
+        if jumps { anywhere(self.region, &mut browser.rng) } else { scatter(from, self.player.pan, &mut browser.rng) }
     }
 
     fn make_move(&mut self, browser: &mut Browser, focus: Square, now: Time) {
@@ -156,7 +176,7 @@ impl Playing<'_> {
         let may_move =
             !self.game_over.load(Ordering::Relaxed) && (!self.player.paced || browser.awaited() < AWAITED_MAX);
         if may_move
-            && let Some(request) = moves::choose(&browser.client, focus, before, &mut browser.rng)
+            && let Some(request) = moves::choose(&browser.client, focus, self.region, before, &mut browser.rng)
             && browser.play(request, now)
         {
             self.pace.take(now);
@@ -180,10 +200,11 @@ impl Habit for Playing<'_> {
         if self.pan_at <= now {
             viewport = self.pan(browser, viewport, now);
         }
-        let focus = self.hot_spot.map_or(viewport, |hot_spot| hot_spot.at(browser.host.unix_ms()));
-        let stray = i32::from(self.player.stray);
-        let leashed = |at: i32, focus: i32| (at - focus).clamp(-stray, stray);
-        browser.pan(focus.towards(leashed(viewport.x(), focus.x()), leashed(viewport.y(), focus.y())), now);
+        let (focus, leash) = match self.hot_spot.map(|hot_spot| hot_spot.at(browser.host.unix_ms())) {
+            Some(middle) => (middle, Area::around(middle.towards(self.side.0, self.side.1), self.player.stray)),
+            None => (self.region.nearest(viewport), self.region),
+        };
+        browser.pan(leash.nearest(viewport), now);
         if self.move_at <= now {
             self.make_move(browser, focus, now);
         }

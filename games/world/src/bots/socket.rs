@@ -64,7 +64,8 @@ pub async fn drive(bot: &Bot, mut browser: Browser, mut habit: impl Habit) {
             Parting::Reloading => continue,
             Parting::Failed(cause) => browser.count_error(cause),
         }
-        let delay = Duration::from_secs(RETRY_AFTER_S[failures.min(RETRY_AFTER_S.len() - 1)]);
+        let growing = Duration::from_secs(RETRY_AFTER_S[failures.min(RETRY_AFTER_S.len() - 1)]);
+        let delay = browser.retry_every.unwrap_or(growing);
         failures += 1;
         if host.timeout(delay.mul_f64(browser.rng.random_range(0.9..1.1)), host.stopping()).await.is_ok() {
             last_attempts += 1;

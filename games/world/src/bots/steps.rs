@@ -10,7 +10,7 @@ use super::browser::Browser;
 use super::socket::{self, Habit};
 use super::{Stage, moves};
 use crate::history::Outcome;
-use crate::rules::{Achievements, Colour, Kind, Position, Square};
+use crate::rules::{Achievements, Area, Colour, Kind, Position, Square};
 
 const NOTHING: &str = "nothing";
 
@@ -55,7 +55,7 @@ fn describe(colour: Colour, kind: Kind) -> String {
 }
 
 impl Steps {
-    pub fn read(settings: &Settings, duration: Duration) -> Result<Self, Mistake> {
+    pub fn read(settings: &Settings, duration: Duration, region: Area) -> Result<Self, Mistake> {
         let script: Self = settings.parse()?;
         let is_piece = |text: &str| Colour::BOTH.iter().any(|c| Kind::ALL.iter().any(|k| describe(*c, *k) == text));
         let mut earlier = Span::default();
@@ -64,6 +64,11 @@ impl Steps {
             expect(step.at >= earlier, "at", "a time no earlier than that of the step before")?;
             expect(step.at.0 < duration, "at", &format!("a time before the run ends at {}", Span(duration)))?;
             expect(step.outcomes() > 0 || step.pan.is_some(), "at", "something to do or to expect")?;
+            expect(
+                step.play.iter().flatten().all(|it| region.contains(*it)),
+                "move",
+                "squares in the world's `region`",
+            )?;
             let looks = step.shows.is_some() || step.achievements.is_some();
             expect(looks == step.square.is_some(), "square", "`square` together with `shows` or `achievements`")?;
             let known = step.shows.as_deref().is_none_or(|text| text == NOTHING || is_piece(text));
@@ -112,7 +117,11 @@ impl Habit for Following {
                 moves::between(&browser.client, from, to).is_some_and(|(request, _)| browser.play(request, now));
             let colour = browser.client.colour().map_or(NOTHING, Colour::name);
             let found = format!("{} for {colour}", if legal { "legal" } else { "illegal" });
-            outcome(format!("the move from {from} to {to}"), format!("legal for {}", self.script.colour.name()), found);
+            outcome(
+                format!("the move from square {from} to square {to}"),
+                format!("legal for {}", self.script.colour.name()),
+                found,
+            );
         }
         if let Some(square) = step.square {
             let piece = browser.client.at(square);
@@ -125,7 +134,7 @@ impl Habit for Following {
             }
             if let Some(expected) = &step.achievements {
                 let found = piece.map(|piece| Achievements::of(piece, square)).unwrap_or_default().labels();
-                outcome(format!("the achievements on {square}"), format!("{expected:?}"), format!("{found:?}"));
+                outcome(format!("the achievements on square {square}"), format!("{expected:?}"), format!("{found:?}"));
             }
         }
         let counts =

@@ -2,18 +2,19 @@
 //! server has committed, and that world loses nothing.
 //!
 //! With the server's claims it keeps a [ledger](super::ledger) and judges [views](super::views) against it. Without them
-//! it sets [witnesses](super::witnesses) against each other. It does not ask whether a rejection was deserved, since a
-//! server may reject any move, and it does not read the HTTP endpoints.
+//! it sets [witnesses](super::witnesses) against each other. It asks whether a rejection was deserved only
+//! when the server calls the move illegal, since limits and a failing disk reject any move. It does not read the HTTP
+//! endpoints.
 
 use std::time::Duration;
 
-use rustc_hash::FxHashMap;
 use simul_kit::{Actor, BotId, Check, Entry, Fault, FaultKind, Judge, Time, Violation};
 
-use super::clause::{ANSWER, COHERENCE, MESSAGE, PREDICTION, RESYNC, SEQUENCE, VIEW};
+use super::clause::{ANSWER, COHERENCE, DEPENDANTS, MESSAGE, PREDICTION, RESYNC, SEQUENCE, VIEW};
 use super::ledger::Ledger;
-use super::traffic::Traffic;
-use super::viewer::{Asked, Viewer};
+use super::narration;
+use super::traffic::{self, Traffic};
+use super::viewer::{Asked, Past, Viewer, Viewers};
 use super::views;
 use super::witnesses::Witnesses;
 use crate::config::Config;
@@ -46,7 +47,7 @@ pub struct RollbackConvergence {
     ledger: Ledger,
     witnesses: Witnesses,
     traffic: Traffic,
-    viewers: FxHashMap<BotId, Viewer>,
+    viewers: Viewers,
     highest_seq: Seq,
     /// The faults that end every connection.
     down: Trouble,
@@ -65,7 +66,7 @@ impl RollbackConvergence {
             ledger: Ledger::new(config.cross_board),
             witnesses: Witnesses::default(),
             traffic: Traffic::default(),
-            viewers: FxHashMap::default(),
+            viewers: Viewers::default(),
             highest_seq: 0,
             down: Trouble::default(),
             frozen: Trouble::default(),
@@ -116,6 +117,7 @@ impl RollbackConvergence {
             Deed::Disconnected => {
                 (viewer.connection, viewer.generation) = (None, viewer.generation + 1);
                 viewer.unanswered.clear();
+                viewer.rejected.clear();
                 viewer.pings.clear();
             }
             Deed::Subscribed(position) => {
@@ -125,7 +127,7 @@ impl RollbackConvergence {
             Deed::Pinged => viewer.pings.push_back(now),
             Deed::Sent(token, request) => {
                 judge.examined(PREDICTION, 1);
-                viewer.unanswered.push(Asked { token, request, at: now });
+                viewer.unanswered.push(Asked { token, request, at: now, predicted: true });
                 let contested = self.traffic.handle_sent(viewer.id, request, now);
                 match viewer.connection {
                     Some((colour, _)) if self.has_claims(judge) => {
@@ -138,6 +140,7 @@ impl RollbackConvergence {
             Deed::Ordered(action) => self.ledger.handle_request(action, viewer.id, now),
             Deed::Received(ref message) => self.handle_message(viewer, message, sent_at, judge),
             Deed::Saw(ref view) => self.handle_view(viewer, view, judge),
+            Deed::Converged(took) => traffic::plot_recovery("converged", viewer, took, judge),
             Deed::Garbled(ref why) => judge.violation(viewer.accuse(Violation::new(MESSAGE, "a frame", why))),
         }
     }
@@ -151,13 +154,18 @@ impl RollbackConvergence {
                     return judge.violation(viewer.accuse(violation));
                 };
                 judge.examined(ANSWER, 1);
-                Some(viewer.unanswered.remove(index))
+                let asked = viewer.unanswered.remove(index);
+                if asked.predicted && matches!(message, ServerMessage::Rejected { .. }) {
+                    viewer.rejected.push(asked);
+                }
+                Some(asked)
             }
             _ => None,
         };
         let asked_at =
             answered.map(|asked| asked.at).or_else(|| viewer.pings.pop_front_if(|_| *message == ServerMessage::Pong));
         viewer.answered_up_to = viewer.answered_up_to.max(asked_at.unwrap_or_default());
+        viewer.round_trip = viewer.round_trip.into_iter().chain(asked_at.map(|at| judge.now() - at)).min();
         if let ServerMessage::InitialState { colour, position, .. } = *message {
             viewer.connection = Some((colour, sent_at));
             viewer.horizon = sent_at - viewer.lag;
@@ -205,7 +213,7 @@ impl RollbackConvergence {
 
     fn handle_view(&mut self, viewer: &mut Viewer, view: &View, judge: &mut Judge<'_>) {
         let now = judge.now();
-        views::judge_alone(viewer, view, judge);
+        views::judge_alone(self.has_claims(judge).then_some(&self.ledger.model), viewer, view, judge);
         let clear_since = self.clear_since(viewer, judge);
         let prompt = clear_since <= now - viewer.lag;
         if prompt {
@@ -241,15 +249,20 @@ impl RollbackConvergence {
 
 impl Check for RollbackConvergence {
     const NAME: &'static str = "rollback-convergence";
-    const CLAUSES: &'static [&'static str] = &[SEQUENCE, ANSWER, COHERENCE, PREDICTION];
+    const CLAUSES: &'static [&'static str] = &[SEQUENCE, ANSWER, COHERENCE, PREDICTION, DEPENDANTS];
     type Event = Event;
 
     fn observe(&mut self, entry: &Entry<'_, Event>, judge: &mut Judge<'_>) {
         match (entry.actor, entry.event) {
             (Actor::Bot(bot), Event::Bot(deed)) => {
-                let mut viewer = self.viewers.remove(bot).unwrap_or_else(|| Viewer::new(*bot, self.lag(*bot, judge)));
-                viewer.remember(entry.at, deed);
-                self.handle_deed(&mut viewer, deed, entry.transit.map_or(entry.at, |transit| transit.entered), judge);
+                let mut viewer =
+                    self.viewers.remove(bot).unwrap_or_else(|| Viewer::new(*bot, self.lag(*bot, judge)).into());
+                let sent_at = entry.transit.map_or(entry.at, |transit| transit.entered);
+                if !matches!(deed, Deed::Saw(_) | Deed::Converged(_)) {
+                    narration::tell_deed(&self.ledger.model, &viewer, deed, judge);
+                    viewer.remember(Past { at: entry.at, sent_at, deed: deed.clone() });
+                }
+                self.handle_deed(&mut viewer, deed, sent_at, judge);
                 self.viewers.insert(*bot, viewer);
             }
             (Actor::Server(_), Event::Server(claim)) if !self.ledger.parted => self.ledger.handle_claim(claim, judge),

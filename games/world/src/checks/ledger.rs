@@ -1,12 +1,14 @@
 //! The server's claims, verified against what bots sent, against the rules, and against all that bots received.
 
-use std::collections::VecDeque;
+use std::fmt::{self, Display};
 
 use rustc_hash::FxHashMap;
-use simul_kit::{BotId, Judge, Time, Violation};
+use simul_kit::{BotId, Judge, Step, Time, Violation};
 
-use super::clause::{COMMIT, DURABILITY, MESSAGE};
+use super::clause::{COMMIT, DURABILITY, MESSAGE, REFUSAL};
+use super::evidence::{self, Evidence};
 use super::model::{Held, MEMORY, Model};
+use super::narration;
 use super::viewer::{Asked, Viewer};
 use crate::history::{Action, Claim};
 use crate::protocol::{ServerMessage, Snapshot};
@@ -26,20 +28,15 @@ struct Requests {
 pub struct Ledger {
     pub model: Model,
     requests: FxHashMap<Action, Requests>,
-    /// Entries that the server has begun to log. A crash may keep them or lose them.
-    in_doubt: VecDeque<(Seq, Action)>,
+    /// Entries that the server has begun to log, which a crash may keep or lose, and the refusals among them.
+    in_doubt: Vec<Claim>,
     /// Once the server's order has parted from the model's, all that follows would only repeat the news.
     pub parted: bool,
 }
 
 impl Ledger {
     pub fn new(cross_board: CrossBoard) -> Self {
-        Self {
-            model: Model::new(cross_board),
-            requests: FxHashMap::default(),
-            in_doubt: VecDeque::new(),
-            parted: false,
-        }
+        Self { model: Model::new(cross_board), requests: FxHashMap::default(), in_doubt: Vec::new(), parted: false }
     }
 
     pub fn handle_request(&mut self, action: Action, bot: BotId, at: Time) {
@@ -59,7 +56,7 @@ impl Ledger {
 
     pub fn handle_claim(&mut self, claim: &Claim, judge: &mut Judge<'_>) {
         match *claim {
-            Claim::Logging(seq, action) => self.in_doubt.push_back((seq, action)),
+            Claim::Logging(..) | Claim::Refusing(..) => self.in_doubt.push(claim.clone()),
             Claim::Durable(seq) => self.commit_through(seq, COMMIT, judge),
             Claim::Recovered(seq) => {
                 judge.examined(DURABILITY, 1);
@@ -72,9 +69,15 @@ impl Ledger {
     }
 
     fn commit_through(&mut self, last: Seq, clause: &'static str, judge: &mut Judge<'_>) {
-        for (seq, action) in std::mem::take(&mut self.in_doubt) {
-            if seq <= last && seq == self.model.seq() + 1 {
-                self.commit(seq, action, judge);
+        for claim in std::mem::take(&mut self.in_doubt) {
+            match claim {
+                Claim::Logging(seq, action) if seq <= last && seq == self.model.seq() + 1 => {
+                    self.commit(seq, action, judge)
+                }
+                Claim::Refusing(after, action) if after == self.model.seq() && !self.parted => {
+                    self.refuse(action, judge)
+                }
+                _ => {}
             }
         }
         let had = self.model.seq();
@@ -83,22 +86,44 @@ impl Ledger {
                 true => format!("the server went back from seq {had} to {last}, losing {} entries", had - last),
                 false => format!("the server is at seq {last}, and has accounted for entries only up to {had}"),
             };
-            let events = (last + 1..=had).filter_map(|seq| self.narrate(seq)).take(10);
-            judge.violation(Violation::new(clause, format!("seq {last}"), summary).events(events));
+            let lost = evidence::entries(&self.model, (last + 1..=had).take(8));
+            let now = Step::at(evidence::SERVER, judge.now(), format!("is at seq {last}"));
+            judge.violation(Violation::new(clause, format!("seq {last}"), summary).steps(lost).steps([now]));
             self.parted = true;
         }
     }
 
+    fn asker(&self, action: Action) -> Option<(BotId, Time)> {
+        self.requests.get(&action).map(|requests| (requests.bot, requests.at))
+    }
+
     fn commit(&mut self, seq: Seq, action: Action, judge: &mut Judge<'_>) {
         judge.examined(COMMIT, 1);
-        let asker = self.requests.get(&action).map(|requests| requests.bot);
+        let asker = self.asker(action);
         let unasked = (!self.settle(action)).then_some("no bot is waiting for it");
-        let illegal = self.model.commit(action, judge.now()).err();
+        let illegal = self.model.commit(action, asker, judge.now()).err();
+        narration::tell_entry(&self.model, seq, judge);
         if let Some(why) = illegal.or(unasked) {
             let summary = format!("{} was committed, but {why}", tell(action));
-            let earlier = (seq.saturating_sub(8)..seq).filter_map(|seq| self.narrate(seq));
-            judge.violation(Violation::new(COMMIT, format!("seq {seq}"), summary).bots(asker).events(earlier));
+            let steps = evidence::entries(&self.model, seq.saturating_sub(7)..=seq);
+            judge.violation(
+                Violation::new(COMMIT, format!("seq {seq}"), summary).bots(asker.map(|it| it.0)).steps(steps),
+            );
             self.parted |= illegal.is_some();
+        }
+    }
+
+    fn refuse(&self, action: Action, judge: &mut Judge<'_>) {
+        judge.examined(REFUSAL, 1);
+        let seq = self.model.seq();
+        match self.model.rule(action) {
+            Err(why) => judge.tell(format_args!("world refuses {}: {why}", tell(action))),
+            Ok(_) => {
+                let summary = format!("{} was refused after this entry, but is legal", tell(action));
+                let violation = Violation::new(REFUSAL, format!("seq {seq}"), summary);
+                let steps = evidence::entries(&self.model, seq.saturating_sub(7)..=seq);
+                judge.violation(violation.bots(self.asker(action).map(|it| it.0)).steps(steps));
+            }
         }
     }
 
@@ -118,7 +143,10 @@ impl Ledger {
         let wrong = match message {
             ServerMessage::Pong => return,
             ServerMessage::InitialState { snapshot, .. } | ServerMessage::Snapshot(snapshot) => {
-                self.snapshot_error(snapshot)
+                if snapshot.seq <= self.model.seq() {
+                    return self.judge_snapshot(viewer, snapshot, judge);
+                }
+                Some(self.disagreement(snapshot.seq))
             }
             ServerMessage::Batch(batch) => {
                 let moves = batch.moves.iter().find(|it| {
@@ -146,10 +174,6 @@ impl Ledger {
         }
     }
 
-    fn narrate(&self, seq: Seq) -> Option<String> {
-        self.model.entry(seq).map(|entry| format!("{}: seq {seq} was {}", entry.at, tell(entry.action)))
-    }
-
     fn taken(&self, seq: Seq) -> Option<Vec<PieceId>> {
         Some(self.model.entry(seq)?.ruling.taken.iter().map(|piece| piece.id).collect())
     }
@@ -170,18 +194,20 @@ impl Ledger {
         (format!("seq {seq}"), summary)
     }
 
-    fn snapshot_error(&self, Snapshot { seq, layout, .. }: &Snapshot) -> Option<(String, String)> {
-        if *seq > self.model.seq() {
-            return Some(self.disagreement(*seq));
-        }
+    fn judge_snapshot(&self, viewer: &Viewer, Snapshot { seq, layout, .. }: &Snapshot, judge: &mut Judge<'_>) {
+        judge.examined(MESSAGE, 1);
         let crowded = super::views::incoherence(layout).map(|(square, why)| (square, format!("a snapshot has {why}")));
         let wrong = || {
-            let squares = self.model.changed(layout.area, layout.changed());
+            let mut squares = layout.differences(&self.model.layout(layout.area), layout.area);
+            squares.extend(self.model.changed_after(*seq, layout.area));
             let square = squares.into_iter().find(|square| layout.at(*square) != self.model.as_of(*square, *seq))?;
             let (sent, held) = (Held(layout.at(square)), Held(self.model.as_of(square, *seq)));
             Some((square, format!("a snapshot at seq {seq} has {sent} where there was {held}")))
         };
-        crowded.or_else(wrong).map(|(square, summary)| (format!("square {square}"), summary))
+        if let Some((square, summary)) = crowded.or_else(wrong) {
+            let evidence = Evidence { viewer, square, seen: layout, truth: Some((&self.model, *seq)) };
+            judge.violation(evidence.violation(MESSAGE, summary));
+        }
     }
 }
 
@@ -195,10 +221,10 @@ fn oldest_seq(message: &ServerMessage) -> Option<Seq> {
     }
 }
 
-fn tell(action: Action) -> String {
-    match action {
-        Action::Move(colour, request) => format!("{}'s move of {request}", colour.name()),
-        Action::Adopt(square, _) => format!("an adoption on the board of {square}"),
-        Action::Remove(square, _) => format!("a bulk capture on the board of {square}"),
-    }
+fn tell(action: Action) -> impl Display {
+    fmt::from_fn(move |f| match action {
+        Action::Move(colour, request) => write!(f, "{}'s move of {request}", colour.name()),
+        Action::Adopt(square, _) => write!(f, "an adoption on the board of square {square}"),
+        Action::Remove(square, _) => write!(f, "a bulk capture on the board of square {square}"),
+    })
 }

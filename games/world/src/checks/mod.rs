@@ -1,9 +1,11 @@
 //! The world's checks. They read the history, and know nothing of the server or the client.
 
 mod convergence;
+mod evidence;
 mod expectations;
 mod ledger;
 mod model;
+mod narration;
 mod referee;
 #[cfg(test)]
 mod tests;
@@ -20,6 +22,8 @@ pub use model::Model;
 mod clause {
     /// Each entry that the server commits was asked for and is legal.
     pub const COMMIT: &str = "commit";
+    /// Each action that the server refuses as illegal is.
+    pub const REFUSAL: &str = "refusal";
     /// A restart keeps every entry that was in force.
     pub const DURABILITY: &str = "durability";
     /// All that a bot receives is the protocol, and agrees with the entries.
@@ -32,6 +36,8 @@ mod clause {
     pub const COHERENCE: &str = "coherence";
     /// Each prediction is confirmed or undone in time.
     pub const PREDICTION: &str = "prediction";
+    /// A move that is undone takes with it the later moves that share its piece or a square.
+    pub const DEPENDANTS: &str = "dependants";
     /// A view over a healthy link trails the model by two seconds at most.
     pub const VIEW: &str = "view";
     /// A view over a troubled link is no older than when the link was last healthy.

@@ -5,15 +5,14 @@ use std::fmt;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
-use simul_kit::Time;
+use simul_kit::{BotId, Time};
 
 use super::referee::{self, Ruling};
 use crate::history::Action;
-use crate::rules::{Area, Colour, CrossBoard, Piece, Seq, Square};
+use crate::rules::{Area, Colour, CrossBoard, Layout, Piece, Seq, Square};
 
 /// How far back the model remembers. No connection survives so long a silence.
 pub const MEMORY: Duration = Duration::from_secs(120);
-const TILE_SIDE: u16 = 16;
 
 /// What a square held from one entry on.
 #[derive(Clone, Copy, Debug)]
@@ -21,12 +20,6 @@ pub struct Value {
     pub seq: Seq,
     pub since: Time,
     pub piece: Option<Piece>,
-}
-
-impl fmt::Display for Value {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: from seq {} the square holds {}", self.since, self.seq, Held(self.piece))
-    }
 }
 
 /// The contents of a square, for a person to read.
@@ -46,6 +39,15 @@ pub struct Committed {
     pub at: Time,
     pub action: Action,
     pub ruling: Ruling,
+    /// The bot that last asked for it, and when.
+    pub asker: Option<(BotId, Time)>,
+}
+
+/// What one chessboard holds now. Most of a view agrees with this, and needs no look at any square's past.
+struct Chessboard {
+    /// A byte for each row, with a bit for each square that has ever changed.
+    changed: [u8; 8],
+    pieces: [Option<Piece>; 64],
 }
 
 pub struct Model {
@@ -55,7 +57,7 @@ pub struct Model {
     entries: VecDeque<Committed>,
     /// Oldest first, for each square that has ever changed.
     values: FxHashMap<Square, Vec<Value>>,
-    tiles: FxHashMap<(u16, u16), Vec<Square>>,
+    boards: FxHashMap<(u16, u16), Box<Chessboard>>,
 }
 
 impl Model {
@@ -65,7 +67,7 @@ impl Model {
             seq: 1,
             entries: VecDeque::new(),
             values: FxHashMap::default(),
-            tiles: FxHashMap::default(),
+            boards: FxHashMap::default(),
         }
     }
 
@@ -83,7 +85,7 @@ impl Model {
     }
 
     /// Gives the action the next seq. An illegal one takes its seq and changes nothing.
-    pub fn commit(&mut self, action: Action, now: Time) -> Result<&Ruling, &'static str> {
+    pub fn commit(&mut self, action: Action, asker: Option<(BotId, Time)>, now: Time) -> Result<&Ruling, &'static str> {
         let ruled = self.rule(action);
         let ruling = ruled.clone().unwrap_or_default();
         self.seq += 1;
@@ -92,7 +94,7 @@ impl Model {
         emptied.for_each(|square| self.write(*square, None, now));
         ruling.landed.iter().for_each(|(square, piece)| self.write(*square, Some(*piece), now));
         while self.entries.pop_front_if(|entry| now - entry.at > MEMORY).is_some() {}
-        self.entries.push_back(Committed { at: now, action, ruling });
+        self.entries.push_back(Committed { at: now, action, ruling, asker });
         ruled.map(|_| &self.entries[self.entries.len() - 1].ruling)
     }
 
@@ -116,10 +118,12 @@ impl Model {
     }
 
     fn write(&mut self, square: Square, piece: Option<Piece>, now: Time) {
-        let values = self.values.entry(square).or_insert_with(|| {
-            self.tiles.entry(square.tile(TILE_SIDE)).or_default().push(square);
-            vec![Value { seq: 1, since: Time::ZERO, piece: Piece::starting_on(square) }]
-        });
+        let fresh = || Box::new(Chessboard { changed: [0; 8], pieces: [None; 64] });
+        let (board, index) = (self.boards.entry(square.tile(8)).or_insert_with(fresh), square.board().index(square));
+        board.changed[index / 8] |= 1 << (index % 8);
+        board.pieces[index] = piece;
+        let first = Value { seq: 1, since: Time::ZERO, piece: Piece::starting_on(square) };
+        let values = self.values.entry(square).or_insert_with(|| vec![first]);
         let forgotten = values.partition_point(|value| now - value.since > MEMORY).saturating_sub(1);
         values.drain(..forgotten);
         values.push(Value { seq: self.seq, since: now, piece });
@@ -138,9 +142,31 @@ impl Model {
         values[first..].iter().rev().copied().chain(fresh)
     }
 
-    /// The squares of an area that either the model or `others` says have changed.
-    pub fn changed(&self, area: Area, others: impl Iterator<Item = Square>) -> Vec<Square> {
-        let own = area.tiles(TILE_SIDE).filter_map(|tile| self.tiles.get(&tile)).flatten().copied();
-        own.chain(others.filter(|square| !self.values.contains_key(square))).filter(|it| area.contains(*it)).collect()
+    /// The pieces of an area now.
+    pub fn layout(&self, area: Area) -> Layout {
+        let mut layout = Layout::fresh(area);
+        let boards: Vec<_> = area.tiles(8).filter_map(|tile| Some((tile, &**self.boards.get(&tile)?))).collect();
+        // Going along each row of squares through all its boards leaves nothing to sort.
+        for abreast in boards.chunk_by(|one, other| one.0.1 == other.0.1) {
+            for row in 0..8 {
+                for ((bx, by), board) in abreast {
+                    for column in (0..8).filter(|column| board.changed[row] >> column & 1 == 1) {
+                        let square =
+                            Square::nearest(i32::from(*bx) * 8 + column as i32, i32::from(*by) * 8 + row as i32);
+                        if area.contains(square) {
+                            layout.vacated.extend(Piece::starting_on(square).map(|_| square));
+                            layout.placed.extend(board.pieces[row * 8 + column].map(|piece| (square, piece)));
+                        }
+                    }
+                }
+            }
+        }
+        layout
+    }
+
+    /// The squares of an area that the entries after `seq` have changed.
+    pub fn changed_after(&self, seq: Seq, area: Area) -> impl Iterator<Item = Square> {
+        let later = (seq + 1..=self.seq).filter_map(|seq| self.entry(seq));
+        later.flat_map(|entry| entry.ruling.squares()).filter(move |square| area.contains(*square))
     }
 }

@@ -11,6 +11,13 @@ pub struct Ruling {
     pub taken: Vec<Piece>,
 }
 
+impl Ruling {
+    /// The squares that it changes. One may be named twice.
+    pub fn squares(&self) -> impl Iterator<Item = Square> {
+        self.emptied.iter().copied().chain(self.landed.iter().map(|(square, _)| *square))
+    }
+}
+
 type Lookup<'a> = &'a dyn Fn(Square) -> Option<Piece>;
 
 fn require(holds: bool, why: &'static str) -> Result<(), &'static str> {

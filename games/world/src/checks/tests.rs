@@ -134,6 +134,50 @@ fn a_rejected_move_is_not_committed_before_or_after() {
 }
 
 #[test]
+fn a_refused_move_is_illegal_at_its_place_in_the_order() {
+    let refusing = |after| Claim::Refusing(after, Action::Move(Colour::White, push()));
+    assert_eq!(Story::simulated().claim(refusing(1)).claim(Claim::Durable(1)).broken(), "refusal");
+    for durable in [1, 2] {
+        let mut story = Story::simulated();
+        assert_eq!(story.sent().logged(push()).claim(refusing(2)).claim(Claim::Durable(durable)).broken(), "");
+    }
+}
+
+#[test]
+fn an_undone_move_takes_its_dependants_with_it() {
+    let kept = |later: Move, rejected: bool| {
+        let mut story = Story::real();
+        story.sent().at(3100).did(0, Deed::Sent(3, later));
+        if rejected {
+            story.got(0, ServerMessage::Rejected { token: 2 });
+        }
+        story
+            .did(0, Deed::Saw(View { layout: before(), glimpse: true, pending: vec![(3, vec![later.piece])] }))
+            .broken()
+    };
+    let (onward, behind) =
+        (Move { from: push().to, to: square(0, 4), ..push() }, normal(&Table::default(), (0, 7), (0, 6)));
+    let apart = normal(&Table::default(), (1, 6), (1, 5));
+    for rejected in [false, true] {
+        assert_eq!([onward, behind, apart].map(|later| kept(later, rejected)), ["dependants", "dependants", ""]);
+    }
+}
+
+#[test]
+fn a_stale_square_comes_with_the_move_that_was_missed_and_both_boards() {
+    let result = Story::simulated().played().at(5100).saw(1, before()).0.finish();
+    let evidence = &result.evidence[0];
+    assert_eq!((evidence.subject.as_str(), &evidence.bots[..]), ("square 0,5", &[1][..]));
+    let steps: Vec<_> = evidence.steps.iter().map(|step| format!("{}: {}", step.by, step.text)).collect();
+    assert_eq!(steps[2..], ["bot 0: #1 from 0,6 to 0,5", "world: commits seq 2: #1 from 0,6 to 0,5"]);
+    let rows = evidence.boards.as_ref().unwrap().each_ref().map(|board| {
+        let pawn = board.pieces.iter().find(|piece| piece.name.starts_with("white pawn #1 ")).unwrap();
+        board.rows[pawn.row].as_str()
+    });
+    assert_eq!(rows, ["6", "5"]);
+}
+
+#[test]
 fn a_crash_may_keep_or_lose_only_what_nobody_saw() {
     for (seq, layout) in [(1, before()), (2, after())] {
         assert_eq!(
@@ -190,13 +234,13 @@ fn a_connection_to_a_dead_server_is_behind_until_it_is_replaced() {
 }
 
 #[test]
-fn a_pan_excuses_only_the_squares_that_it_reveals() {
+fn a_pan_excuses_no_loaded_square_and_is_followed_by_a_snapshot() {
     let away_and_back = |x, seen_at| {
         let mut story = Story::simulated();
         story.did(1, Deed::Subscribed(square(x, 4))).played().at(6000).did(1, Deed::Subscribed(square(4, 4)));
         story.at(seen_at).did(1, Deed::Saw(View { layout: before(), glimpse: true, pending: vec![] })).broken()
     };
-    assert_eq!([away_and_back(36, 7900), away_and_back(36, 8100), away_and_back(35, 6100)], ["", "view", "view"]);
+    assert_eq!([away_and_back(36, 6100), away_and_back(35, 6100)], ["view", "view"]);
     assert_eq!(Story::simulated().did(1, Deed::Subscribed(square(20, 4))).at(5100).saw(1, before()).broken(), "view");
 }
 
@@ -296,7 +340,7 @@ proptest! {
             prop_assert_eq!(model.rule(action).ok().map(|ruling| ruling.landed), landed, "{}", request);
             if let Some(effect) = effect.filter(|_| squares.contains(&request.to)) {
                 table.apply(&effect);
-                model.commit(action, simul_kit::Time::ZERO).unwrap();
+                model.commit(action, None, simul_kit::Time::ZERO).unwrap();
             }
         }
         prop_assert!(model.seq() > 100);

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
-use simul_kit::{BotId, HeatMap, Judge, Time};
+use simul_kit::{BotId, HeatMap, Judge, Plot, Time};
 
-use super::viewer::Asked;
+use super::viewer::{Asked, Viewer};
 use crate::protocol::Batch;
 use crate::rules::{Move, SIDE, Seq, Square};
 
@@ -15,12 +15,27 @@ const FOLLOWED_FOR: Duration = Duration::from_secs(60);
 
 static MOVES: HeatMap = HeatMap {
     title: "Where the world was played",
-    how_to_read: "Each cell covers 10 by 10 boards. Hot spots are short streaks, as their crowds drift to the right.",
+    how_to_read: "Hot spots are short streaks, as their crowds drift to the right.",
     unit: "accepted moves",
     width: SIDE as u32,
     height: SIDE as u32,
     cell: 80,
 };
+
+static RECOVERY: Plot = Plot {
+    title: "Time to converge",
+    how_to_read: "From sending a wrong move until it is undone on screen, and until every undone move has its answer.",
+    x_label: "the player's round trip (ms)",
+    y_label: "time (ms)",
+    x_bin: 25.0,
+    line: None,
+};
+
+pub fn plot_recovery(series: &'static str, viewer: &Viewer, took: Duration, judge: &mut Judge<'_>) {
+    if let Some(round_trip) = viewer.round_trip {
+        judge.metrics().plot(&RECOVERY, series, round_trip.as_secs_f64() * 1000.0, took.as_secs_f64() * 1000.0);
+    }
+}
 
 enum Journey {
     /// Other bots can hear of a move before its mover does.

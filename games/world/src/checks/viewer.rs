@@ -3,20 +3,34 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use rustc_hash::FxHashMap;
 use simul_kit::{BotId, Time, Violation};
 
+use super::evidence;
 use crate::history::Deed;
-use crate::protocol::{ServerMessage, Token, VIEW_RADIUS};
+use crate::protocol::{Token, VIEW_RADIUS};
 use crate::rules::{Area, Colour, Move, Seq, Square};
 
-const DEEDS_KEPT: usize = 10;
+const DEEDS_KEPT: usize = 32;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Asked {
     pub token: Token,
     pub request: Move,
     pub at: Time,
+    /// Whether every view since has had it as a prediction.
+    pub predicted: bool,
 }
+
+pub struct Past {
+    pub at: Time,
+    /// When a message left the server, where that is known.
+    pub sent_at: Time,
+    pub deed: Deed,
+}
+
+/// Boxed, since each is taken out and put back for every event.
+pub type Viewers = FxHashMap<BotId, Box<Viewer>>;
 
 pub struct Viewer {
     pub id: BotId,
@@ -33,12 +47,16 @@ pub struct Viewer {
     /// Its positions since the horizon, each with the time from which it held.
     pub positions: VecDeque<(Time, Square)>,
     pub unanswered: Vec<Asked>,
+    /// The predicted moves that have been rejected since its last view.
+    pub rejected: Vec<Asked>,
+    /// The quickest answer that it has had.
+    pub round_trip: Option<Duration>,
     pub pings: VecDeque<Time>,
     /// When it sent the latest request that has been answered.
     pub answered_up_to: Time,
     /// Squares that it fought over, and when, until they have been judged in its view.
     pub contested: Vec<(Square, Time)>,
-    deeds: VecDeque<(Time, Deed)>,
+    pub deeds: VecDeque<Past>,
 }
 
 impl Viewer {
@@ -52,6 +70,8 @@ impl Viewer {
             horizon: Time::ZERO,
             positions: VecDeque::new(),
             unanswered: Vec::new(),
+            rejected: Vec::new(),
+            round_trip: None,
             pings: VecDeque::new(),
             answered_up_to: Time::ZERO,
             contested: Vec::new(),
@@ -59,11 +79,9 @@ impl Viewer {
         }
     }
 
-    pub fn remember(&mut self, at: Time, deed: &Deed) {
-        if !matches!(deed, Deed::Saw(_)) {
-            self.deeds.drain(..self.deeds.len().saturating_sub(DEEDS_KEPT - 1));
-            self.deeds.push_back((at, deed.clone()));
-        }
+    pub fn remember(&mut self, past: Past) {
+        self.deeds.drain(..self.deeds.len().saturating_sub(DEEDS_KEPT - 1));
+        self.deeds.push_back(past);
     }
 
     pub fn advance(&mut self, horizon: Time) {
@@ -82,45 +100,6 @@ impl Viewer {
 
     /// Adds this bot, and what it last did and saw, to a violation.
     pub fn accuse(&self, violation: Violation) -> Violation {
-        violation
-            .bots([self.id])
-            .events(self.deeds.iter().map(|(at, deed)| format!("{at}: {} {}", self.id, tell(deed))))
-    }
-}
-
-fn tell(deed: &Deed) -> String {
-    match deed {
-        Deed::Dialling => "begins to connect".into(),
-        Deed::Disconnected => "is disconnected".into(),
-        Deed::Subscribed(position) => format!("pans to {position}"),
-        Deed::Pinged => "pings".into(),
-        Deed::Sent(token, request) => format!("sends move {token}: {request}"),
-        Deed::Ordered(action) => format!("orders {action:?}"),
-        Deed::Saw(_) => "looks".into(),
-        Deed::Garbled(why) => format!("receives {why}"),
-        Deed::Received(message) => format!("receives {}", tell_message(message)),
-    }
-}
-
-fn tell_message(message: &ServerMessage) -> String {
-    match message {
-        ServerMessage::InitialState { colour, snapshot, .. } => {
-            format!("its initial state as {}, round {} at seq {}", colour.name(), snapshot.centre, snapshot.seq)
-        }
-        ServerMessage::Snapshot(snapshot) => format!("a snapshot round {} at seq {}", snapshot.centre, snapshot.seq),
-        ServerMessage::Batch(batch) => {
-            let moves = batch.moves.iter().map(|it| format!("seq {} {} to {}", it.seq, it.piece.id, it.to));
-            let captures = batch.captures.iter().map(|it| format!("seq {} {} captured", it.seq, it.piece));
-            let shown: Vec<_> = moves.chain(captures).take(8).collect();
-            format!("a batch of {}: {}", batch.moves.len() + batch.captures.len(), shown.join(", "))
-        }
-        ServerMessage::Accepted { token, seq, captured: None } => format!("move {token} accepted as seq {seq}"),
-        ServerMessage::Accepted { token, seq, captured: Some(id) } => {
-            format!("move {token} accepted as seq {seq}, capturing {id}")
-        }
-        ServerMessage::Rejected { token } => format!("move {token} rejected"),
-        ServerMessage::Pong => "a pong".into(),
-        ServerMessage::Adoption(pieces) => format!("the adoption of {} pieces", pieces.len()),
-        ServerMessage::BulkCapture { seq, pieces } => format!("the removal of {} pieces at seq {seq}", pieces.len()),
+        violation.bots([self.id]).steps(evidence::deeds(self, None))
     }
 }

@@ -1,12 +1,15 @@
 //! Judges one view: by itself, and against the model.
 
+use std::fmt;
 use std::time::Duration;
 
 use simul_kit::{Judge, Violation};
 
-use super::clause::{COHERENCE, CONTESTED, DELAYED_VIEW, PREDICTION, VIEW};
+use super::clause::{COHERENCE, CONTESTED, DELAYED_VIEW, DEPENDANTS, PREDICTION, VIEW};
+use super::evidence::Evidence;
 use super::model::{Held, MEMORY, Model};
-use super::viewer::Viewer;
+use super::traffic;
+use super::viewer::{Asked, Viewer};
 use crate::history::View;
 use crate::rules::{Flags, Layout, Move, MoveKind, Piece, Square};
 
@@ -26,7 +29,7 @@ pub fn incoherence(layout: &Layout) -> Option<(Square, String)> {
             .find_map(|(id, square)| Some((*id, *square, id.home().filter(|home| layout.untouched(*home).is_some())?)))
     };
     if let Some((id, square, other)) = twice.or_else(at_home_too) {
-        return Some((square, format!("piece {id} both here and on {other}")));
+        return Some((square, format!("piece {id} both here and on square {other}")));
     }
     layout.placed.iter().enumerate().find_map(|(index, (square, piece))| {
         let next = layout.placed.get(index + 1).filter(|(at, _)| at == square).map(|(_, piece)| *piece);
@@ -34,15 +37,13 @@ pub fn incoherence(layout: &Layout) -> Option<(Square, String)> {
     })
 }
 
-/// The clauses that need no model.
-pub fn judge_alone(viewer: &Viewer, view: &View, judge: &mut Judge<'_>) {
+/// The clauses that need no model. One is only shown beside a violation.
+pub fn judge_alone(model: Option<&Model>, viewer: &mut Viewer, view: &View, judge: &mut Judge<'_>) {
+    judge_dependants(viewer, view, judge);
     judge.examined(COHERENCE, 1);
     if let Some((square, why)) = incoherence(&view.layout) {
-        judge.violation(viewer.accuse(Violation::new(
-            COHERENCE,
-            format!("square {square}"),
-            format!("the view has {why}"),
-        )));
+        let evidence = Evidence { viewer, square, seen: &view.layout, truth: model.map(|model| (model, model.seq())) };
+        judge.violation(evidence.violation(COHERENCE, format!("the view has {why}")));
     }
     for (token, _) in &view.pending {
         let summary = match viewer.unanswered.iter().find(|asked| asked.token == *token) {
@@ -51,6 +52,31 @@ pub fn judge_alone(viewer: &Viewer, view: &View, judge: &mut Judge<'_>) {
             None => "it is still predicted, and waits for no answer".into(),
         };
         judge.violation(viewer.accuse(Violation::new(PREDICTION, format!("move {token}"), summary)));
+    }
+}
+
+/// Finds the moves that this view is the first to show undone.
+fn judge_dependants(viewer: &mut Viewer, view: &View, judge: &mut Judge<'_>) {
+    let mut undone = std::mem::take(&mut viewer.rejected);
+    for asked in &mut viewer.unanswered {
+        if asked.predicted && view.pending.iter().all(|(token, _)| *token != asked.token) {
+            asked.predicted = false;
+            undone.push(*asked);
+        }
+    }
+    for Asked { token, request, at, .. } in undone {
+        judge.tell(format_args!("{} has undone move {token}: {request}", viewer.id));
+        traffic::plot_recovery("undone", viewer, judge.now() - at, judge);
+        judge.examined(DEPENDANTS, 1);
+        let shares = |later: Move| {
+            later.piece == request.piece
+                || [later.from, later.to].iter().any(|it| [request.from, request.to].contains(it))
+        };
+        if let Some(kept) = viewer.unanswered.iter().find(|it| it.predicted && it.at > at && shares(it.request)) {
+            let summary =
+                format!("{} is still predicted, though move {token} before it is undone: {request}", kept.request);
+            judge.violation(viewer.accuse(Violation::new(DEPENDANTS, format!("move {}", kept.token), summary)));
+        }
     }
 }
 
@@ -100,14 +126,14 @@ impl Comparison<'_> {
     fn stale(&self, clause: &'static str, square: Square) -> Violation {
         let (shown, horizon) = (Held(self.view.layout.at(square)), self.viewer.horizon);
         let summary = format!("the view shows {shown}, which the square has not held since {horizon}");
-        let mut values: Vec<_> = self.model.since(square, horizon - MEMORY).take(6).collect();
-        values.reverse();
-        self.viewer.accuse(Violation::new(clause, format!("square {square}"), summary).events(values))
+        let truth = Some((self.model, self.model.seq()));
+        Evidence { viewer: self.viewer, square, seen: &self.view.layout, truth }.violation(clause, summary)
     }
 }
 
-/// Every square that has been visible since the viewer's horizon shows what the model has had since then. `prompt`
-/// says that the horizon is no further back than a healthy link allows.
+/// Every loaded square shows what the model has had since the viewer's horizon. That includes those out of sight,
+/// which a short pan reveals with no snapshot. `prompt` says that the horizon is no further back than a healthy link
+/// allows.
 pub fn judge_against(model: &Model, viewer: &mut Viewer, view: &View, prompt: bool, judge: &mut Judge<'_>) {
     let now = judge.now();
     let missed = viewer.contested.extract_if(.., |(_, at)| now - *at > CONTEST_KEPT);
@@ -115,13 +141,18 @@ pub fn judge_against(model: &Model, viewer: &mut Viewer, view: &View, prompt: bo
     if now - viewer.horizon > MEMORY {
         return judge.excused("a view cut off for longer than the model's memory", 1);
     }
-    let Some(area) = viewer.steady().and_then(|steady| steady.overlap(view.layout.area)) else {
-        return judge.excused("a view of squares that a pan has just revealed", 1);
-    };
+    let area = view.layout.area;
     let clause = if prompt { VIEW } else { DELAYED_VIEW };
     judge.examined(clause, 1);
     let comparison = Comparison { model, viewer, view };
-    let squares = model.changed(area, view.layout.changed());
+    let truth = model.layout(area);
+    let squares = view.layout.differences(&truth, area);
+    for &square in squares.iter().filter(|_| !view.glimpse) {
+        judge.tell(fmt::from_fn(|f| {
+            let (shown, held) = (Held(view.layout.at(square)), Held(truth.at(square)));
+            write!(f, "{} shows {shown} on square {square}, where the world has {held}", viewer.id)
+        }));
+    }
     if let Some(square) = squares.into_iter().find(|it| !comparison.is_explained(*it) && !comparison.is_predicted(*it))
     {
         judge.violation(comparison.stale(clause, square));

@@ -4,14 +4,16 @@
 //! So a difference is only a suspect until both have had an answer to a later request, which shows that they are not
 //! behind. If by then nobody has heard of either piece, one of the two was stale.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 use simul_kit::{BotId, Judge, Time, Violation};
 
 use super::clause::{AGAINST_PEER, AGAINST_SNAPSHOT};
+use super::evidence;
 use super::model::{Held, MEMORY};
-use super::viewer::{Asked, Viewer};
+use super::viewer::{Asked, Viewer, Viewers};
 use crate::history::View;
 use crate::protocol::{ServerMessage, VIEW_RADIUS};
 use crate::rules::{Area, Layout, Piece, PieceId, Square};
@@ -33,7 +35,7 @@ struct Sighting {
     horizon: Time,
     /// The part of the layout that can be relied on.
     area: Area,
-    layout: Layout,
+    layout: Arc<Layout>,
     predicted: Vec<PieceId>,
 }
 
@@ -42,6 +44,7 @@ struct Testimony {
     generation: u32,
     at: Time,
     piece: Option<Piece>,
+    layout: Arc<Layout>,
 }
 
 struct Suspect {
@@ -98,7 +101,7 @@ impl Witnesses {
             ServerMessage::Snapshot(snapshot) => {
                 let before = self.by_bot.remove(&viewer.id).filter(|it| it.generation == viewer.generation);
                 if let Some(before) = before.filter(|it| now - it.at <= COMPARED_WITHIN) {
-                    let (area, layout) = (snapshot.layout.area, snapshot.layout.clone());
+                    let (area, layout) = (snapshot.layout.area, Arc::new(snapshot.layout.clone()));
                     let after = Sighting { at: now, area, layout, predicted: Vec::new(), ..before };
                     self.compare(AGAINST_SNAPSHOT, &before, &after, viewer.lag, judge);
                 }
@@ -109,13 +112,7 @@ impl Witnesses {
         moved.into_iter().for_each(|piece| self.handle_news(piece, now));
     }
 
-    pub fn handle_view(
-        &mut self,
-        viewers: &FxHashMap<BotId, Viewer>,
-        viewer: &Viewer,
-        view: &View,
-        judge: &mut Judge<'_>,
-    ) {
+    pub fn handle_view(&mut self, viewers: &Viewers, viewer: &Viewer, view: &View, judge: &mut Judge<'_>) {
         let Some(area) = viewer.steady().and_then(|steady| steady.overlap(view.layout.area)) else { return };
         let sighting = Sighting {
             bot: viewer.id,
@@ -123,7 +120,7 @@ impl Witnesses {
             at: judge.now(),
             horizon: viewer.horizon,
             area,
-            layout: view.layout.clone(),
+            layout: Arc::new(view.layout.clone()),
             predicted: view.pending.iter().flat_map(|(_, pieces)| pieces).copied().collect(),
         };
         let middle = Square::nearest((area.first.x() + area.last.x()) / 2, (area.first.y() + area.last.y()) / 2);
@@ -148,16 +145,13 @@ impl Witnesses {
     ) {
         let Some(area) = first.area.overlap(second.area) else { return };
         judge.examined(clause, 1);
-        let mut squares: Vec<_> =
-            first.layout.changed().chain(second.layout.changed()).filter(|it| area.contains(*it)).collect();
-        squares.sort_unstable();
-        squares.dedup();
-        for square in squares {
+        for square in first.layout.differences(&second.layout, area) {
             let testify = |it: &Sighting| Testimony {
                 bot: it.bot,
                 generation: it.generation,
                 at: it.at,
                 piece: it.layout.at(square),
+                layout: it.layout.clone(),
             };
             let testimonies = [testify(first), testify(second)];
             let ids = testimonies.each_ref().map(|it| it.piece.map(|piece| piece.id));
@@ -180,19 +174,17 @@ impl Witnesses {
     }
 
     /// Drops the suspects that are explained or can no longer be confirmed, and reports those that stand.
-    pub fn review(&mut self, viewers: &FxHashMap<BotId, Viewer>, last: bool, judge: &mut Judge<'_>) {
+    pub fn review(&mut self, viewers: &Viewers, last: bool, judge: &mut Judge<'_>) {
         let now = judge.now();
         self.suspects.retain_mut(|suspect| {
-            let witnesses = suspect.testimonies.each_ref().map(|it| (&viewers[&it.bot], it.generation));
+            let witnesses = suspect.testimonies.each_ref().map(|it| (&*viewers[&it.bot], it.generation));
             let present = witnesses.iter().all(|(viewer, generation)| viewer.generation == *generation);
             if present && witnesses.iter().all(|(viewer, _)| viewer.answered_up_to >= suspect.watched_until) {
                 suspect.confirmed_at.get_or_insert(now);
             }
             match suspect.confirmed_at {
                 _ if is_explained(&self.news, suspect) => judge.excused(MOVING, 1),
-                Some(at) if last || now - at >= OVERTAKING => {
-                    judge.violation(accuse(suspect, witnesses[0].0, &self.news))
-                }
+                Some(at) if last || now - at >= OVERTAKING => judge.violation(accuse(suspect, viewers, &self.news)),
                 None if last || !present || now - suspect.quiet_from > MEMORY / 2 => judge.excused(UNCONFIRMED, 1),
                 _ => return true,
             }
@@ -214,7 +206,7 @@ fn is_explained(news: &FxHashMap<PieceId, Time>, suspect: &Suspect) -> bool {
     news_of(news, suspect).any(|(_, at)| at >= suspect.quiet_from)
 }
 
-fn accuse(suspect: &Suspect, viewer: &Viewer, news: &FxHashMap<PieceId, Time>) -> Violation {
+fn accuse(suspect: &Suspect, viewers: &Viewers, news: &FxHashMap<PieceId, Time>) -> Violation {
     let [first, second] = &suspect.testimonies;
     let other = if first.bot == second.bot { "its next snapshot".into() } else { second.bot.to_string() };
     let summary = format!(
@@ -227,7 +219,18 @@ fn accuse(suspect: &Suspect, viewer: &Viewer, news: &FxHashMap<PieceId, Time>) -
         suspect.quiet_from
     );
     let heard = news_of(news, suspect).map(|(piece, at)| format!("{at}: the last news of {piece}"));
-    let violation =
-        viewer.accuse(Violation::new(suspect.clause, format!("square {}", suspect.square), summary).events(heard));
-    violation.bots((first.bot != second.bot).then_some(second.bot))
+    // Both boards show the squares that both witnesses had.
+    let shared = first.layout.area.overlap(second.layout.area).unwrap_or(first.layout.area);
+    let board = |who: &str, it: &Testimony| {
+        let layout = Layout { area: shared, ..Layout::clone(&it.layout) };
+        evidence::board(format!("As {who} had it at {}", it.at), evidence::window(&layout, suspect.square))
+    };
+    let mut bots = vec![first.bot, second.bot];
+    bots.dedup();
+    let pieces: Vec<_> = suspect.testimonies.iter().filter_map(|it| Some(it.piece?.id)).collect();
+    Violation::new(suspect.clause, format!("square {}", suspect.square), summary)
+        .events(heard)
+        .steps(bots.iter().flat_map(|bot| evidence::deeds(&viewers[bot], Some(&pieces))))
+        .boards(board(&first.bot.to_string(), first), board(&other, second))
+        .bots(bots)
 }

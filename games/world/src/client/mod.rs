@@ -5,6 +5,7 @@
 
 mod conflicts;
 mod predictions;
+mod squares;
 #[cfg(test)]
 mod tests;
 mod truth;
@@ -149,7 +150,9 @@ impl Client {
 
     /// Undoes everything. Nothing is sent again: the next snapshot shows what became of it.
     pub fn handle_disconnect(&mut self) {
-        while let Some(token) = self.oldest().map(|prediction| prediction.token) {
+        while !self.planted.is(Bug::PredictionSurvivesDisconnect)
+            && let Some(token) = self.oldest().map(|prediction| prediction.token)
+        {
             self.revert(token, Cause::Disconnected);
         }
         self.colour = None;
@@ -210,7 +213,11 @@ impl Client {
     }
 
     fn revert(&mut self, token: Token, cause: Cause) {
-        let tokens: Vec<_> = self.predictions.take_group(token).iter().map(|prediction| prediction.token).collect();
+        let group = match self.planted.is(Bug::ForgetsDependants) {
+            true => Vec::from_iter(self.predictions.take(token)),
+            false => self.predictions.take_group(token),
+        };
+        let tokens: Vec<_> = group.iter().map(|prediction| prediction.token).collect();
         if !tokens.is_empty() {
             self.rollbacks.push(Rollback { cause, tokens });
         }

@@ -2,8 +2,9 @@
 //!
 //! The result depends on what has arrived and not on its order, which is what makes unordered delivery harmless.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
+use super::squares::Squares;
 use crate::bugs::{Bug, Planted};
 use crate::protocol::{Moved, Snapshot};
 use crate::rules::{Area, Layout, Piece, PieceId, Position, Seq, Square};
@@ -29,14 +30,12 @@ impl News {
 
 #[derive(Clone, Debug)]
 pub struct Truth {
-    /// The centre and the area of the last snapshot.
-    loaded: Option<(Square, Area)>,
+    /// The centre of the last snapshot, and the squares of its area that now lack their untouched starting piece.
+    loaded: Option<(Square, Squares)>,
     snapshot_seq: Seq,
-    /// The squares of the area that lack their untouched starting piece.
-    vacated: FxHashSet<Square>,
     /// Every other piece in sight, with the seq at which it was known to be there.
     placed: FxHashMap<PieceId, Moved>,
-    occupants: FxHashMap<Square, PieceId>,
+    occupants: FxHashMap<Square, Piece>,
     news: FxHashMap<PieceId, News>,
     planted: Planted,
 }
@@ -46,7 +45,6 @@ impl Truth {
         Self {
             loaded: None,
             snapshot_seq: 0,
-            vacated: FxHashSet::default(),
             placed: FxHashMap::default(),
             occupants: FxHashMap::default(),
             news: FxHashMap::default(),
@@ -55,11 +53,11 @@ impl Truth {
     }
 
     pub fn centre(&self) -> Option<Square> {
-        self.loaded.map(|(centre, _)| centre)
+        self.loaded.as_ref().map(|(centre, _)| *centre)
     }
 
     pub fn area(&self) -> Option<Area> {
-        self.loaded.map(|(_, area)| area)
+        self.loaded.as_ref().map(|(_, vacated)| vacated.area())
     }
 
     pub fn covers(&self, square: Square) -> bool {
@@ -75,7 +73,7 @@ impl Truth {
     }
 
     fn untouched(&self, square: Square) -> Option<Piece> {
-        Piece::starting_on(square).filter(|_| self.covers(square) && !self.vacated.contains(&square))
+        Piece::starting_on(square).filter(|_| self.loaded.as_ref().is_some_and(|(_, vacated)| vacated.lacks(square)))
     }
 
     /// The pieces of a part of the loaded area, with its lists in no order.
@@ -83,7 +81,7 @@ impl Truth {
         let placed = self.placed.values().filter(|moved| area.contains(moved.to));
         Layout {
             area,
-            vacated: self.vacated.iter().copied().filter(|square| area.contains(*square)).collect(),
+            vacated: self.loaded.as_ref().map(|(_, vacated)| vacated.within(area)).unwrap_or_default(),
             placed: placed.map(|moved| (moved.to, moved.piece)).collect(),
         }
     }
@@ -92,9 +90,10 @@ impl Truth {
         // News is kept for one snapshot longer than it seems needed, since an older snapshot may still be on its way.
         let settled = self.snapshot_seq.min(snapshot.seq);
         self.news.retain(|_, news| news.seq() > settled);
-        self.loaded = Some((snapshot.centre, snapshot.layout.area));
+        let mut vacated = Squares::none_of(snapshot.layout.area);
+        snapshot.layout.vacated.iter().for_each(|square| vacated.insert(*square));
+        self.loaded = Some((snapshot.centre, vacated));
         self.snapshot_seq = snapshot.seq;
-        self.vacated = snapshot.layout.vacated.iter().copied().collect();
         self.placed.clear();
         self.occupants.clear();
         for &(to, piece) in &snapshot.layout.placed {
@@ -147,7 +146,7 @@ impl Truth {
 
     pub fn handle_capture(&mut self, id: PieceId, seq: Seq) {
         if !matches!(self.news.get(&id), Some(News::Captured { .. })) {
-            let known = self.find(id).is_some() || self.news.contains_key(&id) || seq <= self.snapshot_seq;
+            let known = self.find(id).is_some() || seq <= self.snapshot_seq;
             self.news.insert(id, News::Captured { seq, known });
         }
         if seq > self.snapshot_seq {
@@ -173,11 +172,11 @@ impl Truth {
     /// Takes a piece out of sight.
     fn lift(&mut self, id: PieceId) {
         if let Some(moved) = self.placed.remove(&id) {
-            if self.occupants.get(&moved.to) == Some(&id) {
+            if self.occupants.get(&moved.to).is_some_and(|occupant| occupant.id == id) {
                 self.occupants.remove(&moved.to);
             }
-        } else if let Some(home) = id.home().filter(|home| self.covers(*home)) {
-            self.vacated.insert(home);
+        } else if let (Some(home), Some((_, vacated))) = (id.home(), &mut self.loaded) {
+            vacated.insert(home);
         }
     }
 
@@ -195,16 +194,13 @@ impl Truth {
     fn place(&mut self, moved: Moved) {
         if self.covers(moved.to) {
             self.placed.insert(moved.piece.id, moved);
-            self.occupants.insert(moved.to, moved.piece.id);
+            self.occupants.insert(moved.to, moved.piece);
         }
     }
 }
 
 impl Position for Truth {
     fn at(&self, square: Square) -> Option<Piece> {
-        match self.occupants.get(&square).and_then(|id| self.placed.get(id)) {
-            Some(moved) => Some(moved.piece),
-            None => self.untouched(square),
-        }
+        self.occupants.get(&square).copied().or_else(|| self.untouched(square))
     }
 }

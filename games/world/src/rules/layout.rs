@@ -59,9 +59,14 @@ impl Layout {
         }
     }
 
-    /// The squares that differ from a fresh world. One may be named twice.
-    pub fn changed(&self) -> impl Iterator<Item = Square> {
-        self.vacated.iter().copied().chain(self.placed.iter().map(|(square, _)| *square))
+    /// The squares of `area` that the two layouts may disagree on, in order. They agree on every other.
+    pub fn differences(&self, other: &Self, area: Area) -> Vec<Square> {
+        let mut squares = unmatched(&self.vacated, &other.vacated, |square| *square);
+        squares.extend(unmatched(&self.placed, &other.placed, |(square, _)| *square));
+        squares.retain(|square| area.contains(*square));
+        squares.sort_unstable();
+        squares.dedup();
+        squares
     }
 
     /// Visits every piece, in the order of their squares.
@@ -78,5 +83,50 @@ impl Layout {
                 visit(square, *piece);
             }
         });
+    }
+}
+
+/// The squares of the entries that only one of two ordered lists has.
+fn unmatched<T: PartialEq>(mut ours: &[T], mut theirs: &[T], square: impl Fn(&T) -> Square) -> Vec<Square> {
+    let mut squares = Vec::new();
+    while let ([our, ..], [their, ..]) = (ours, theirs) {
+        if our == their {
+            (ours, theirs) = (&ours[1..], &theirs[1..]);
+        } else if square(our) <= square(their) {
+            squares.push(square(our));
+            ours = &ours[1..];
+        } else {
+            squares.push(square(their));
+            theirs = &theirs[1..];
+        }
+    }
+    squares.extend(ours.iter().chain(theirs).map(square));
+    squares
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::testing::{seeded, square};
+
+    proptest! {
+        #![proptest_config(seeded(200))]
+
+        #[test]
+        fn the_differences_are_the_squares_that_differ(states in prop::collection::vec([0..4u16, 0..4u16], 64)) {
+            let area = square(0, 0).board();
+            let layout = |side: usize| {
+                let pieces = area.squares().zip(&states).filter_map(|(at, state)| {
+                    let piece = Piece::starting_on(at).or(Piece::starting_on(square(9, 9)))?;
+                    Some((at, Piece { moves: state[side].checked_sub(1)?, ..piece }))
+                });
+                Layout::of(area, pieces)
+            };
+            let (one, other) = (layout(0), layout(1));
+            let differing: Vec<_> = area.squares().filter(|at| one.at(*at) != other.at(*at)).collect();
+            prop_assert_eq!(one.differences(&other, area), differing);
+        }
     }
 }

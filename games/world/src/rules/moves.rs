@@ -42,7 +42,7 @@ pub struct Move {
 impl fmt::Display for Move {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = ["", ", castling", ", en passant"][self.kind as usize];
-        write!(f, "{} from {} to {}{kind}", self.piece, self.from, self.to)
+        write!(f, "{} from square {} to square {}{kind}", self.piece, self.from, self.to)
     }
 }
 

@@ -73,7 +73,7 @@ impl TryFrom<[i64; 2]> for Square {
 
 impl fmt::Debug for Square {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "({}, {})", self.x, self.y)
+        write!(f, "{},{}", self.x, self.y)
     }
 }
 
@@ -84,13 +84,23 @@ impl fmt::Display for Square {
 }
 
 /// A rectangle of squares that includes both corners.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(from = "[Square; 2]")]
 pub struct Area {
     pub first: Square,
     pub last: Square,
 }
 
+impl From<[Square; 2]> for Area {
+    fn from([one, other]: [Square; 2]) -> Self {
+        let corner = |pick: fn(u16, u16) -> u16| Square { x: pick(one.x, other.x), y: pick(one.y, other.y) };
+        Self { first: corner(u16::min), last: corner(u16::max) }
+    }
+}
+
 impl Area {
+    pub const WORLD: Self = Self { first: Square { x: 0, y: 0 }, last: Square { x: SIDE - 1, y: SIDE - 1 } };
+
     /// Every square within `radius` of `centre`.
     pub fn around(centre: Square, radius: u16) -> Self {
         let radius = i32::from(radius);
@@ -99,6 +109,15 @@ impl Area {
 
     pub fn contains(self, square: Square) -> bool {
         (self.first.x..=self.last.x).contains(&square.x) && (self.first.y..=self.last.y).contains(&square.y)
+    }
+
+    /// The square of this area that is nearest to `square`.
+    pub fn nearest(self, square: Square) -> Square {
+        Square { x: square.x.clamp(self.first.x, self.last.x), y: square.y.clamp(self.first.y, self.last.y) }
+    }
+
+    pub fn is_whole_boards(self) -> bool {
+        self.first.board().first == self.first && self.last.board().last == self.last
     }
 
     pub fn overlap(self, other: Self) -> Option<Self> {

@@ -7,6 +7,7 @@ mod addresses;
 mod board;
 mod connection;
 mod hub;
+mod metrics;
 mod overview;
 mod routes;
 mod session;
@@ -24,10 +25,12 @@ use axum::Router;
 use bytes::Bytes;
 use parking_lot::Mutex;
 use simul_kit::{File, Host, Time};
+use simul_web::Exposition;
 use tokio::sync::mpsc;
 
 use self::addresses::Bans;
 use self::hub::Hub;
+use self::metrics::Times;
 use self::store::{Name, Recovered};
 use self::writer::{Checkpointer, Command, Writer};
 use crate::bugs::Planted;
@@ -47,6 +50,7 @@ struct Shared {
     commands: mpsc::Sender<Command>,
     /// The compressed minimap, and when it goes out of date.
     minimap: Mutex<(Time, Bytes)>,
+    times: Times,
 }
 
 impl Shared {
@@ -123,9 +127,8 @@ impl Service {
         let mut hub = Hub::new(state, config.clone(), planted, host.rng());
         hub.bans = read_bans(host).await?;
         let (commands, receiver) = mpsc::channel(QUEUE_MAX);
-        let shared =
-            Shared { host: host.clone(), config, planted, hub: hub.into(), commands, minimap: Mutex::default() };
-        let shared = Arc::new(shared);
+        let (hub, minimap, times) = (hub.into(), Mutex::default(), Times::default());
+        let shared = Arc::new(Shared { host: host.clone(), config, planted, hub, commands, minimap, times });
         shared.claim(Claim::Recovered(seq));
         host.log(format_args!("the world is at seq {seq}"));
         Ok(Self {
@@ -139,6 +142,13 @@ impl Service {
     /// `/ws`, `/api/*` and `/internal/*`, to be served with [`simul_web::serve`] while [`Service::run`] runs.
     pub fn router(&self) -> Router {
         routes::router(self.shared.clone())
+    }
+
+    /// What adds its figures to `/metrics`.
+    #[doc(hidden)]
+    pub fn metrics(&self) -> impl Fn(&mut Exposition) + Send + Sync + use<> {
+        let shared = self.shared.clone();
+        move |page| shared.expose(page)
     }
 
     /// Plays moves until [`Host::stopping`], then answers those in hand, saves the world and closes its connections.

@@ -183,7 +183,8 @@ impl Session {
     /// Takes somebody's move into the next batch, if it is within earshot.
     pub fn handle_move(&mut self, seq: Seq, effect: &Effect, rng: &mut Random, now: Time) {
         let near = |square: Square| self.anchors().iter().any(|anchor| anchor.distance(square) <= EARSHOT);
-        if !near(effect.mover.from) && !near(effect.mover.to) {
+        let leaves = near(effect.mover.from) && !self.planted.is(Bug::DeparturesUnheard);
+        if !leaves && !near(effect.mover.to) {
             return;
         }
         match self.disorder(rng) {

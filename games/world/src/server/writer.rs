@@ -51,41 +51,43 @@ impl Writer {
 
     async fn commit(&mut self, group: Vec<(Action, Asker)>) -> io::Result<()> {
         let (before, mut changes) = self.judge(&group);
-        let legal = group.iter().zip(&changes).filter(|(_, change)| change.is_some());
-        let actions: Vec<_> = legal.map(|((action, _), _)| *action).collect();
-        if !actions.is_empty() {
-            actions.iter().zip(before + 1..).for_each(|(action, seq)| self.shared.claim(Claim::Logging(seq, *action)));
-            if self.append(before + 1, &actions).await? {
-                self.shared.claim(Claim::Durable(before + actions.len() as u64));
-            } else {
-                self.shared.claim(Claim::Durable(before));
-                changes.fill(None);
-            }
+        let mut actions = Vec::new();
+        for ((action, _), change) in group.iter().zip(&changes) {
+            actions.extend(change.is_some().then_some(*action));
+            let claim = if change.is_some() { Claim::Logging } else { Claim::Refusing };
+            self.shared.claim(claim(before + actions.len() as u64, *action));
         }
-        let mut hub = self.shared.hub.lock();
-        let now = self.shared.host.now();
-        for ((action, asker), change) in group.into_iter().zip(changes) {
-            match (change, asker) {
-                (Some(change), _) => hub.publish(&change, asker, now),
-                (None, Some(_)) if self.shared.planted.is(Bug::DropsRejections) => {}
-                (None, Some((session, token))) => hub.reject(session, token),
-                (None, None) => self.shared.host.log(format_args!("an operator's action was not done: {action:?}")),
-            }
+        if !actions.is_empty() && !self.append(before + 1, &actions).await? {
+            actions.clear();
+            changes.fill(None);
         }
+        self.shared.claim(Claim::Durable(before + actions.len() as u64));
+        self.shared.with_hub_timed(|hub, now| {
+            for ((action, asker), change) in group.into_iter().zip(changes) {
+                match (change, asker) {
+                    (Some(change), _) => hub.publish(&change, asker, now),
+                    (None, Some(_)) if self.shared.planted.is(Bug::DropsRejections) => {}
+                    (None, Some((session, token))) => hub.reject(session, token),
+                    (None, None) => self.shared.host.log(format_args!("an operator's action was not done: {action:?}")),
+                }
+            }
+        });
         Ok(())
     }
 
     /// The seq before the group, and what each of its actions would do.
     fn judge(&self, group: &[(Action, Asker)]) -> (Seq, Vec<Option<Change>>) {
-        let hub = self.shared.hub.lock();
-        let mut draft = hub.state.draft(self.shared.config.cross_board);
-        let attempt = |(action, _): &(Action, Asker)| {
-            if self.shared.planted.is(Bug::GroupJudgedApart) {
-                draft = hub.state.draft(self.shared.config.cross_board);
-            }
-            draft.attempt(*action)
-        };
-        (hub.state.tally.seq, group.iter().map(attempt).collect())
+        let cross_board = self.shared.config.cross_board;
+        self.shared.with_hub_timed(|hub, _| {
+            let mut draft = hub.state.draft(cross_board);
+            let attempt = |(action, _): &(Action, Asker)| {
+                if self.shared.planted.is(Bug::GroupJudgedApart) {
+                    draft = hub.state.draft(cross_board);
+                }
+                draft.attempt(*action)
+            };
+            (hub.state.tally.seq, group.iter().map(attempt).collect())
+        })
     }
 
     /// Whether the actions are durable. If not, they are durably absent, which is what makes rejecting them honest.
@@ -96,14 +98,19 @@ impl Writer {
             host.probe(probes::LOG_UNSYNCED);
             if self.shared.planted.is(Bug::AnswersBeforeSync) { Ok(()) } else { self.log.sync().await }
         };
-        let Err(error) = attempt.await else {
+        let began_at = host.now();
+        let attempt = attempt.await;
+        self.shared.times.commit.add(host.now() - began_at);
+        let Err(error) = attempt else {
             self.log.keep(actions);
             return Ok(true);
         };
         host.probe(probes::GROUP_ABANDONED);
         host.log(format_args!("cannot write the world's log, so rejecting {} actions: {error}", actions.len()));
         let fatal = |error: io::Error| io::Error::new(error.kind(), format!("cannot repair the world's log: {error}"));
-        self.log.discard().await.map_err(fatal)?;
+        if !self.shared.planted.is(Bug::RejectedGroupStaysInLog) {
+            self.log.discard().await.map_err(fatal)?;
+        }
         Ok(false)
     }
 }

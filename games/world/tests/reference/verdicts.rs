@@ -120,7 +120,7 @@ fn the_model_of_the_check_gives_every_verdict() {
         let action = Action::Move(Colour::white_if(row.white), request);
         assert_eq!(if model.rule(action).is_ok() { "accepted" } else { "rejected" }, row.verdict, "row {}", row.n);
         if row.seq.is_some() {
-            let ruling = model.commit(action, Time::ZERO).unwrap();
+            let ruling = model.commit(action, None, Time::ZERO).unwrap();
             assert_eq!(
                 (&ruling.landed, ruling.taken.first().map(|it| it.id)),
                 (&row.landed(), row.captured()),

@@ -12,7 +12,7 @@ use bytes::{Buf, BufMut};
 use simul_kit::{File, Host};
 
 use super::{FOLDER, HEADER_BYTES, Name, damage, header, read_header};
-use crate::bugs::probes;
+use crate::bugs::{Bug, Planted, probes};
 use crate::rules::Square;
 use crate::server::board::Board;
 use crate::server::state::State;
@@ -49,7 +49,9 @@ pub async fn write(host: &Host, state: &State, number: u64) -> io::Result<()> {
         file.sync().await?;
     }
     append(&file, &mut end, crc.finalize().to_le_bytes().into()).await?;
-    file.sync().await?;
+    if !Planted::on(host).is(Bug::CheckpointNotSynced) {
+        file.sync().await?;
+    }
     drop(file);
     files.rename(Name::Unfinished.path(), Name::Checkpoint(number).path()).await?;
     host.probe(probes::CHECKPOINT_RENAMED);
