@@ -6,3 +6,6 @@ mod script;
 mod script_peer;
 mod simulator;
 mod swarm;
+mod world;
+mod world_files;
+mod world_load;

@@ -52,7 +52,6 @@ impl Game for World {
         let stage = Stage { seed: setup.seed, cross_board: config.cross_board, region: config.region };
         let mut parts = Parts::default();
         parts.sockets_per_bot(2);
-        let mut expectations = None;
         for population in &setup.populations {
             match population.script.as_str() {
                 PLAYER => {
@@ -61,7 +60,6 @@ impl Game for World {
                 }
                 STEPS => {
                     let steps = Steps::read(&population.settings, setup.duration, config.region)?;
-                    *expectations.get_or_insert(0) += steps.outcomes() * u64::from(population.count);
                     parts.script(move |bot| bots::follow(bot, stage, steps.clone()));
                 }
                 _ => {
@@ -71,8 +69,8 @@ impl Game for World {
             }
         }
         parts.check(RollbackConvergence::new(&config));
-        if let Some(expected) = expectations {
-            parts.check(Expectations::new(expected));
+        if setup.populations.iter().any(|population| population.script == STEPS) {
+            parts.check(Expectations::default());
         }
         parts.server(Server::new(self.name(), move |host| serve(host, config.clone())).public(PORT));
         Ok(parts)

@@ -40,6 +40,10 @@ pub enum Claim {
 /// What a bot did or saw.
 #[derive(Clone, Debug)]
 pub enum Deed {
+    /// Its script begins, which in a staged load may not be for the first time.
+    Arrived,
+    /// It has been told to finish, which may be before the load ends.
+    Retiring,
     /// It is about to connect.
     Dialling,
     Disconnected,
@@ -67,10 +71,10 @@ pub struct View {
     pub pending: Vec<(Token, Vec<PieceId>)>,
 }
 
-/// One expectation of a `world.steps` bot, with what the bot found.
+/// How a `world.steps` bot gets on.
 #[derive(Clone, Debug)]
-pub struct Outcome {
-    pub subject: String,
-    pub expected: String,
-    pub found: String,
+pub enum Progress {
+    /// It has this many outcomes ahead of it.
+    Began(u64),
+    Outcome { subject: String, expected: String, found: String },
 }

@@ -46,6 +46,7 @@ impl From<WebError> for Parting {
 pub async fn drive(bot: &Bot, mut browser: Browser, mut habit: impl Habit) {
     let host = &bot.host;
     let (mut failures, mut last_attempts) = (0, 0);
+    browser.record(Deed::Arrived);
     while last_attempts < LAST_ATTEMPTS {
         let path = browser.dial();
         let connecting = connect_websocket(host, bot.target(0), &path, HeaderMap::new());
@@ -68,6 +69,7 @@ pub async fn drive(bot: &Bot, mut browser: Browser, mut habit: impl Habit) {
         let delay = browser.retry_every.unwrap_or(growing);
         failures += 1;
         if host.timeout(delay.mul_f64(browser.rng.random_range(0.9..1.1)), host.stopping()).await.is_ok() {
+            browser.record(Deed::Retiring);
             last_attempts += 1;
             host.sleep(Duration::from_secs(1)).await;
         }
@@ -122,7 +124,10 @@ async fn converse(socket: &mut WebSocket, browser: &mut Browser, habit: &mut imp
                     return Parting::Failed("no_heartbeat");
                 }
             }
-            () = &mut stopping, if matches!(phase, Phase::Playing) => phase = Phase::Resting { until: host.now() + REST },
+            () = &mut stopping, if matches!(phase, Phase::Playing) => {
+                browser.record(Deed::Retiring);
+                phase = Phase::Resting { until: host.now() + REST };
+            }
             frame = socket.next() => match frame {
                 Some(Ok(Message::Binary(frame))) => {
                     if let Err(error) = browser.handle_frame(&frame, &tap, host.now()) {

@@ -9,7 +9,7 @@ use simul_kit::{Bot, Mistake, Settings, Span, Time};
 use super::browser::Browser;
 use super::socket::{self, Habit};
 use super::{Stage, moves};
-use crate::history::Outcome;
+use crate::history::Progress;
 use crate::rules::{Achievements, Area, Colour, Kind, Position, Square};
 
 const NOTHING: &str = "nothing";
@@ -77,11 +77,6 @@ impl Steps {
         }
         Ok(script)
     }
-
-    /// How many outcomes one bot records if it gets through its steps.
-    pub fn outcomes(&self) -> u64 {
-        self.steps.iter().map(Step::outcomes).sum()
-    }
 }
 
 struct Following {
@@ -91,6 +86,7 @@ struct Following {
 }
 
 pub async fn follow(bot: Bot, stage: Stage, script: Steps) {
+    bot.host.record(Progress::Began(script.steps.iter().map(Step::outcomes).sum()));
     let mut browser = Browser::new(&bot.host, stage);
     (browser.colour, browser.viewport) = (Some(script.colour), Some(script.position));
     browser.sample_every = Duration::from_millis(100);
@@ -107,7 +103,7 @@ impl Habit for Following {
         self.next += 1;
         let host = browser.host.clone();
         let outcome = |what: String, expected: String, found: String| {
-            host.record(Outcome { subject: format!("{what}, at {}", step.at), expected, found });
+            host.record(Progress::Outcome { subject: format!("{what}, at {}", step.at), expected, found });
         };
         if let Some(to) = step.pan {
             browser.pan(to, now);

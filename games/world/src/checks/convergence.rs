@@ -113,6 +113,8 @@ impl RollbackConvergence {
     fn handle_deed(&mut self, viewer: &mut Viewer, deed: &Deed, sent_at: Time, judge: &mut Judge<'_>) {
         let now = judge.now();
         match *deed {
+            Deed::Arrived => viewer.retired = false,
+            Deed::Retiring => viewer.retired |= judge.healed_at().is_none(),
             Deed::Dialling => viewer.seq_at_dial = self.highest_seq,
             Deed::Disconnected => {
                 (viewer.connection, viewer.generation) = (None, viewer.generation + 1);
@@ -301,7 +303,7 @@ impl Check for RollbackConvergence {
             );
         }
         let Some(healed_at) = judge.healed_at().filter(|_| judge.sees_everything()) else { return };
-        let mut players: Vec<_> = self.viewers.values().filter(|viewer| viewer.generation > 0).collect();
+        let mut players: Vec<_> = self.viewers.values().filter(|viewer| viewer.generation > 0 && !viewer.retired).collect();
         players.sort_unstable_by_key(|viewer| viewer.id);
         for viewer in players {
             judge.examined(RESYNC, 1);

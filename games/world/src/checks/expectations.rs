@@ -2,28 +2,26 @@
 
 use simul_kit::{Actor, Check, Entry, Judge, Violation};
 
-use crate::history::Outcome;
+use crate::history::Progress;
 
 const EXPECTATION: &str = "expectation";
 
+#[derive(Default)]
 pub struct Expectations {
     /// How many outcomes are still to come.
     awaited: u64,
 }
 
-impl Expectations {
-    pub fn new(awaited: u64) -> Self {
-        Self { awaited }
-    }
-}
-
 impl Check for Expectations {
     const NAME: &'static str = "world-steps";
     const CLAUSES: &'static [&'static str] = &[EXPECTATION];
-    type Event = Outcome;
+    type Event = Progress;
 
-    fn observe(&mut self, entry: &Entry<'_, Outcome>, judge: &mut Judge<'_>) {
-        let (Actor::Bot(bot), Outcome { subject, expected, found }) = (entry.actor, entry.event) else { return };
+    fn observe(&mut self, entry: &Entry<'_, Progress>, judge: &mut Judge<'_>) {
+        if let Progress::Began(outcomes) = entry.event {
+            self.awaited += outcomes;
+        }
+        let (Actor::Bot(bot), Progress::Outcome { subject, expected, found }) = (entry.actor, entry.event) else { return };
         self.awaited = self.awaited.saturating_sub(1);
         judge.examined(EXPECTATION, 1);
         if expected != found {
@@ -50,8 +48,9 @@ mod tests {
     #[test]
     fn a_wrong_or_missing_outcome_fails() {
         let violations = |awaited, found: &str| {
-            let outcome = Outcome { subject: "square".into(), expected: "white rook".into(), found: found.into() };
-            Trial::real(Expectations::new(awaited)).record(Actor::Bot(BotId(0)), outcome, None).finish().violations
+            let outcome = Progress::Outcome { subject: "square".into(), expected: "white rook".into(), found: found.into() };
+            let (mut trial, bot) = (Trial::real(Expectations::default()), Actor::Bot(BotId(0)));
+            trial.record(bot.clone(), Progress::Began(awaited), None).record(bot, outcome, None).finish().violations
         };
         assert_eq!([violations(1, "white rook"), violations(1, "nothing"), violations(2, "white rook")], [0, 1, 1]);
     }

@@ -57,6 +57,8 @@ pub fn tell_entry(model: &Model, seq: Seq, judge: &Judge<'_>) {
 
 pub fn deed(deed: &Deed) -> impl Display {
     fmt::from_fn(move |f| match deed {
+        Deed::Arrived => write!(f, "arrives"),
+        Deed::Retiring => write!(f, "is told to finish"),
         Deed::Dialling => write!(f, "begins to connect"),
         Deed::Disconnected => write!(f, "is disconnected"),
         Deed::Subscribed(position) => write!(f, "pans to {position}"),

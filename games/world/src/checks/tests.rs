@@ -293,6 +293,16 @@ fn every_bot_is_answered_after_the_faults_heal() {
         story.did(0, Deed::Disconnected).did(1, Deed::Disconnected).broken()
     };
     assert_eq!([ending(2), ending(1)], ["", "resync"]);
+    let retiring = |returns: bool| {
+        let mut story = Story::simulated();
+        story.did(1, Deed::Retiring).did(1, Deed::Disconnected);
+        if returns {
+            story.did(1, Deed::Arrived);
+        }
+        story.0.heal();
+        story.did(1, Deed::Retiring).broken()
+    };
+    assert_eq!([retiring(false), retiring(true)], ["", "resync"]);
 }
 
 #[test]

@@ -38,6 +38,8 @@ pub struct Viewer {
     pub lag: Duration,
     /// Its colour, and when the server greeted it, while it is connected.
     pub connection: Option<(Colour, Time)>,
+    /// Whether it was told to finish before the faults healed.
+    pub retired: bool,
     /// Counts its disconnections.
     pub generation: u32,
     /// The highest seq that any bot had heard when this one began to connect.
@@ -65,6 +67,7 @@ impl Viewer {
             id,
             lag,
             connection: None,
+            retired: false,
             generation: 0,
             seq_at_dial: 0,
             horizon: Time::ZERO,
