@@ -41,16 +41,21 @@ fn a_players_traffic_stays_flat_as_the_population_grows() {
 }
 
 #[test]
-fn the_four_encodings_come_in_the_essays_order() {
+fn all_four_encodings_are_measured() {
     let result = simulate("world-encodings", &["--bots", "20", "--duration", "5s", "--set", "minimums={}"]).passed();
-    let sizes = ["protobuf_zstd", "json_zstd", "protobuf", "json"].map(|it| result.counters[&format!("world.encoding.{it}")]);
-    assert!(sizes[0] > 0 && sizes.is_sorted(), "{sizes:?}");
+    let sizes =
+        ["protobuf_zstd", "json_zstd", "protobuf", "json"].map(|it| result.counters[&format!("world.encoding.{it}")]);
+    let received =
+        ["initial_state", "snapshot", "batch"].map(|kind| result.traffic_in[&format!("world.{kind}")].wire_bytes);
+    assert_eq!(sizes[0], received.iter().sum::<u64>());
+    assert!(sizes[0].max(sizes[1]) < sizes[2] && sizes[2] < sizes[3], "{sizes:?}");
 }
 
 #[test]
 fn bots_change_nothing_outside_their_region() {
     let flags = ["--bots", "20", "--duration", "30s", "--set", "minimums={}", "--follow", "world commits"];
-    let output = simulate("world-load", &[&flags[..], &["--set", "world={region=[[80,160],[95,167]]}"]].concat()).output;
+    let output =
+        simulate("world-load", &[&flags[..], &["--set", "world={region=[[80,160],[95,167]]}"]].concat()).output;
     let squares = output.split("; square ").skip(1).filter_map(|rest| rest.split(' ').next()?.split_once(','));
     let squares: Vec<(u16, u16)> = squares.map(|(x, y)| (x.parse().unwrap(), y.parse().unwrap())).collect();
     assert!(squares.len() > 100, "{output}");

@@ -1,4 +1,5 @@
 //! `simul-server` and the world's files: kills, backups and damage.
+#![expect(clippy::disallowed_types, reason = "the tests are outside the simulation")]
 
 use std::fs;
 use std::net::TcpStream;

@@ -29,31 +29,31 @@ const BUGS: [(Bug, &str, &str, u64); 16] = [
         Bug::TrailingStrip,
         "world-trailing-strip",
         "The server filters moves by the player's position alone, so a short pan loses those at the far edge",
-        0,
+        2,
     ),
     (
         Bug::OldBatchRevivesPiece,
         "world-old-batch-revives-piece",
         "The client puts back a captured piece from a batch that a snapshot overtook",
-        0,
+        4,
     ),
     (
         Bug::SnapshotForgetsNewerMove,
         "world-snapshot-forgets-newer-move",
         "The client lets an older snapshot erase a move that overtook it",
-        0,
+        8,
     ),
     (
         Bug::CaptureLeavesNoTombstone,
         "world-capture-leaves-no-tombstone",
         "The client ignores the capture of a piece that it does not know, which a late move then revives",
-        0,
+        4,
     ),
     (
         Bug::PredictionNeverExpires,
         "world-prediction-never-expires",
         "The client shows a move for ever when the server does not answer it",
-        0,
+        4,
     ),
     (
         Bug::VictimReturns,
@@ -65,13 +65,13 @@ const BUGS: [(Bug, &str, &str, u64); 16] = [
         Bug::LogNotReplayed,
         "world-log-not-replayed",
         "The server restarts from its last checkpoint, losing accepted moves and reusing their numbers",
-        0,
+        1,
     ),
     (
         Bug::AnswersBeforeSync,
         "world-answers-before-sync",
         "The server accepts moves that are written but not synced",
-        0,
+        1,
     ),
     (
         Bug::WaitsForRejection,
@@ -83,7 +83,7 @@ const BUGS: [(Bug, &str, &str, u64); 16] = [
         Bug::GroupJudgedApart,
         "world-group-judged-apart",
         "The server judges each move of a group without those before it, so two can take one square",
-        0,
+        5,
     ),
     (Bug::DropsRejections, "world-drops-rejections", "The server does not answer an illegal move", 0),
     (
@@ -102,7 +102,7 @@ const BUGS: [(Bug, &str, &str, u64); 16] = [
         Bug::DeparturesUnheard,
         "world-departures-unheard",
         "The server filters moves by their destination alone, so a piece that leaves the area stays on show",
-        0,
+        2,
     ),
     (
         Bug::CheckpointNotSynced,
@@ -114,7 +114,7 @@ const BUGS: [(Bug, &str, &str, u64); 16] = [
         Bug::RejectedGroupStaysInLog,
         "world-rejected-group-stays-in-log",
         "The server rejects moves whose sync failed and leaves them in the log, where a restart finds them",
-        0,
+        12,
     ),
 ];
 

@@ -76,5 +76,9 @@ pub struct View {
 pub enum Progress {
     /// It has this many outcomes ahead of it.
     Began(u64),
-    Outcome { subject: String, expected: String, found: String },
+    Outcome {
+        subject: String,
+        expected: String,
+        found: String,
+    },
 }

@@ -303,7 +303,8 @@ impl Check for RollbackConvergence {
             );
         }
         let Some(healed_at) = judge.healed_at().filter(|_| judge.sees_everything()) else { return };
-        let mut players: Vec<_> = self.viewers.values().filter(|viewer| viewer.generation > 0 && !viewer.retired).collect();
+        let mut players: Vec<_> =
+            self.viewers.values().filter(|viewer| viewer.generation > 0 && !viewer.retired).collect();
         players.sort_unstable_by_key(|viewer| viewer.id);
         for viewer in players {
             judge.examined(RESYNC, 1);

@@ -21,7 +21,9 @@ impl Check for Expectations {
         if let Progress::Began(outcomes) = entry.event {
             self.awaited += outcomes;
         }
-        let (Actor::Bot(bot), Progress::Outcome { subject, expected, found }) = (entry.actor, entry.event) else { return };
+        let (Actor::Bot(bot), Progress::Outcome { subject, expected, found }) = (entry.actor, entry.event) else {
+            return;
+        };
         self.awaited = self.awaited.saturating_sub(1);
         judge.examined(EXPECTATION, 1);
         if expected != found {
@@ -48,7 +50,8 @@ mod tests {
     #[test]
     fn a_wrong_or_missing_outcome_fails() {
         let violations = |awaited, found: &str| {
-            let outcome = Progress::Outcome { subject: "square".into(), expected: "white rook".into(), found: found.into() };
+            let outcome =
+                Progress::Outcome { subject: "square".into(), expected: "white rook".into(), found: found.into() };
             let (mut trial, bot) = (Trial::real(Expectations::default()), Actor::Bot(BotId(0)));
             trial.record(bot.clone(), Progress::Began(awaited), None).record(bot, outcome, None).finish().violations
         };
