@@ -47,6 +47,6 @@ pub mod harness {
     pub use crate::host::real::Real;
     pub use crate::host::{host_on, host_with_bugs};
     pub use crate::run::{Cast, Run, Seat};
-    pub use crate::scenario::{MOST_SEED, Options, Plan, Source};
+    pub use crate::scenario::{MOST_BOTS, MOST_SEED, Options, Plan, Source};
     pub use crate::verdict::Ending;
 }

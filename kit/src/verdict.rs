@@ -187,3 +187,39 @@ impl RunResult {
         counts.reduce(|total, count| total + count)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::results::{Cost, ServerMetrics, Traffic};
+
+    #[test]
+    fn a_threshold_can_name_any_kind_of_figure_and_an_unmeasured_one_has_no_value() {
+        let counters = [("a.moves", 30), ("a.errors.timeout", 2), ("b.moves", 1), ("errors.connect.tls", 3)];
+        let series = [("cpu:rate".into(), vec![Some(0.75), None, Some(0.5)])].into();
+        let mut result = RunResult {
+            duration_s: 4.0,
+            counters: counters.map(|(name, count)| (name.into(), count)).into(),
+            traffic_in: [("a.push".into(), Traffic { messages: 1, raw_bytes: 9, wire_bytes: 5 })].into(),
+            server_metrics: vec![ServerMetrics { series, ..ServerMetrics::default() }],
+            cost: Some(Cost { gb_per_month: 2.5, ..Cost::default() }),
+            ..RunResult::default()
+        };
+        result.timeline.gauges.insert("sessions".into(), vec![1, 8, 0]);
+        for (name, value) in [
+            ("a.moves.per_second", 7.5),
+            ("errors", 5.0),
+            ("a.errors", 2.0),
+            ("b.errors", 0.0),
+            ("sessions.peak", 8.0),
+            ("traffic_in.a.push.wire_bytes", 5.0),
+            ("server.cpu:rate.peak", 0.75),
+            ("cost.gb_per_month", 2.5),
+        ] {
+            assert_eq!(result.figure(name), Some(value), "{name}");
+        }
+        for name in ["c.errors", "aerrors", "c.per_second", "c.peak", "server.c.peak", "cost.per_month"] {
+            assert_eq!(result.figure(name), None, "{name}");
+        }
+    }
+}

@@ -1,51 +1,27 @@
-//! The command line of `simul-swarm`.
+//! The commands of `simul-swarm`.
 
 use std::ffi::OsString;
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Args, CommandFactory, FromArgMatches, Parser};
-use simul_kit::harness::{BAD_INPUT, Options, Run, ScenarioFlags, date, parse_seed, shell_line};
+use clap::{ArgMatches, CommandFactory, FromArgMatches};
+use simul_kit::harness::{BAD_INPUT, shell_line};
 use simul_kit::results::RunResult;
-use simul_kit::{Catalog, Verdict};
-use simul_reports::printable;
+use simul_kit::{Catalog, Shard};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::mpsc;
 
-use crate::target::{Target, Url};
-use crate::{load, machine};
-
-const NAME: &str = "simul-swarm";
-
-/// Load-test a real server with a scenario's bots and checks
-#[derive(Parser)]
-#[command(name = NAME, version, after_help = "Exit status: 0 passed, 1 failed, 2 bad usage or input, 3 inconclusive")]
-enum Command {
-    /// Run a scenario's bots against servers that are already running; its faults are skipped
-    Run(RunFlags),
-}
-
-#[derive(Args)]
-struct RunFlags {
-    /// A scenario file, or the name of a built-in one
-    scenario: String,
-    /// A server to load, such as http://127.0.0.1:8080; repeat it to spread the bots over several
-    #[arg(long, value_name = "URL", required = true)]
-    target: Vec<Url>,
-    /// Where to write report.html and result.json [default: runs/NAME-swarm]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-    /// Seed the bots' choices [default: a fresh one, so that two runs on one server share no ids]
-    #[arg(long, value_name = "N", value_parser = parse_seed)]
-    seed: Option<u64>,
-    #[command(flatten)]
-    changes: ScenarioFlags,
-}
+use crate::flags::{Command, LoadFlags, NAME, ShareFlags};
+use crate::load::{self, Operator};
+use crate::order::Request;
+use crate::prometheus::{self, Latest};
+use crate::{limit, merge, output};
 
 /// Runs `simul-swarm` on this process's arguments, with the games and the scenarios of `catalog`.
 pub fn main(catalog: Catalog) -> ExitCode {
-    match execute(catalog, std::env::args_os().skip(1).collect()).and_then(|(result, out)| publish(&result, &out)) {
+    let executed = execute(catalog, std::env::args_os().skip(1).collect(), interrupts);
+    match executed.and_then(|(result, out)| output::publish(&result, &out).map(|()| result.verdict)) {
         Ok(verdict) => verdict.exit_status().into(),
         Err(message) => {
             _ = writeln!(io::stderr(), "error: {message}");
@@ -54,64 +30,56 @@ pub fn main(catalog: Catalog) -> ExitCode {
     }
 }
 
-/// The run's result and the folder for it, or what was wrong with the input.
-pub fn execute(catalog: Catalog, arguments: Vec<OsString>) -> Result<(RunResult, PathBuf), String> {
+/// The result and the folder for it, or what was wrong with the input.
+pub fn execute(
+    catalog: Catalog,
+    arguments: Vec<OsString>,
+    interrupts: impl FnOnce() -> io::Result<mpsc::Receiver<()>>,
+) -> Result<(RunResult, PathBuf), String> {
     let words = [vec![NAME.into()], arguments].concat();
-    let command = Command::command().mut_subcommand("run", |run| catalog.with_input_flags(run));
+    let with_inputs = |command| catalog.with_input_flags(command);
+    let command = Command::command().mut_subcommand("run", with_inputs).mut_subcommand("find-limit", with_inputs);
     let matches = command.get_matches_from(&words);
-    let Command::Run(flags) = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let (_, matches) = matches.subcommand().expect("a subcommand is required");
 
-    // Small enough for a reader of JSON that has only doubles.
-    let seed = flags.seed.unwrap_or_else(|| rand::random_range(0..1 << 53));
-    let options = Options { seed: Some(seed), ..catalog.options(&flags.changes, matches) };
-    let mut run = catalog.find(&flags.scenario)?.prepare(catalog.games, &options)?;
-    leave_out_simulation(&mut run)?;
-    machine::make_room(run.plan.bot_count())?;
-    let targets = Target::resolve_all(&flags.target)?;
-    let out = flags.out.unwrap_or_else(|| Path::new("runs").join(run.plan.file_name() + "-swarm"));
-    simul_reports::prepare(&out).map_err(|error| unwritable(&out, &error))?;
-
-    let cannot_start = |error| format!("cannot start the load: {error}");
-    // The run is steered from a thread of its own, so that it ends on time however busy the bots are.
-    let steering = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_start)?;
-    let started = date();
-    let mut result = steering.block_on(async { load::run(run, targets, interrupts()?).await }).map_err(cannot_start)?;
-    result.date = started;
-    result.build = catalog.build();
-    result.command = shell_line(words);
-    Ok((result, out))
+    let operator = async |flags: &LoadFlags| {
+        let latest = Latest::default();
+        if let Some(address) = &flags.prometheus {
+            let bound = prometheus::export(address, latest.clone()).await;
+            let bound = bound.map_err(|error| format!("--prometheus {address}: {error}"))?;
+            output::say(&format!("Metrics are at http://{bound}/metrics"));
+        }
+        let interrupts = interrupts().map_err(|error| format!("cannot listen for signals: {error}"))?;
+        Ok::<_, String>(Operator { interrupts, latest, build: catalog.build(), command: shell_line(words) })
+    };
+    // A run is steered from a thread of its own, so that it ends on time however busy the bots are.
+    let steering = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    steering.map_err(|error| format!("cannot start: {error}"))?.block_on(async {
+        match command {
+            Command::Run { load, share } => {
+                let request = request(catalog, &load, matches)?;
+                let shard = share.shard.map_or_else(Shard::from_environment, |shard| Ok(Some(shard)))?;
+                let order = request.order(&ShareFlags { shard, ..share })?;
+                let mut operator = operator(&load).await?;
+                let out = request.folder(&order.run, "swarm")?;
+                Ok((load::run(order, &mut operator).await?, out))
+            }
+            Command::FindLimit { load, max_bots } => {
+                limit::find(request(catalog, &load, matches)?, max_bots, &mut operator(&load).await?).await
+            }
+            Command::Merge { shards, out } => Ok((merge::merge(&shards, &out)?, out)),
+        }
+    })
 }
 
-fn publish(result: &RunResult, out: &Path) -> Result<Verdict, String> {
-    // The summary is printed even when the disk has filled since the start, so that the run is not wholly lost.
-    let saved = simul_reports::save(result, out);
-    simul_reports::print_summary(result);
-    saved.map_err(|error| unwritable(out, &error))?;
-    _ = writeln!(io::stdout(), "  report: {}", printable(&out.join("report.html").to_string_lossy()));
-    Ok(result.verdict)
-}
-
-fn unwritable(out: &Path, error: &io::Error) -> String {
-    format!("{}: cannot write the results there: {error}", out.display())
-}
-
-/// Takes from the plan what only a simulation can do, and notes it.
-pub fn leave_out_simulation(run: &mut Run) -> Result<(), String> {
-    let plan = &mut run.plan;
-    if !plan.plant.is_empty() {
-        let bugs = plan.plant.join(", ");
-        return Err(format!("the scenario plants {bugs}, and a real server has no planted bugs: use `simul run`"));
-    }
-    run.notes.push(format!(
-        "Real sockets: this run skips the scenario's faults ({}), its links, and its minimums ({}), which describe \
-         what simulated faults must provoke.",
-        plan.faults.len(),
-        plan.minimums.len()
-    ));
-    plan.faults.clear();
-    plan.minimums.clear();
-    Ok(())
+fn request<'a>(catalog: Catalog, flags: &'a LoadFlags, matches: &ArgMatches) -> Result<Request<'a>, String> {
+    Ok(Request {
+        catalog,
+        source: catalog.find(&flags.scenario)?,
+        options: catalog.options(&flags.changes, matches),
+        flags,
+    })
 }
 
 /// A message for each Ctrl-C or SIGTERM from now on.
@@ -122,16 +90,4 @@ fn interrupts() -> io::Result<mpsc::Receiver<()>> {
         tokio::spawn(async move { while signals.recv().await.is_some() && sender.send(()).await.is_ok() {} });
     }
     Ok(receiver)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn there_is_no_default_target() {
-        let error = Command::try_parse_from([NAME, "run", "any"]).err().unwrap();
-        assert_eq!(error.exit_code(), i32::from(BAD_INPUT));
-        assert!(error.to_string().contains("--target <URL>"));
-    }
 }

@@ -6,11 +6,11 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use simul_kit::Time;
 use simul_kit::harness::Platform;
-use simul_kit::results::RunResult;
+use simul_kit::results::{Latency, RunResult};
 
-use crate::station::Watch;
+use crate::watch::Watch;
 
-const METRIC: &str = "swarm.lag";
+pub const METRIC: &str = "swarm.lag";
 const BEAT: Duration = Duration::from_millis(10);
 const MOST_P99_MS: f64 = 100.0;
 const MOST_MAX_MS: f64 = 1000.0;
@@ -45,9 +45,13 @@ impl Metronome {
     }
 }
 
+pub fn is_excessive(lag: &Latency) -> bool {
+    lag.p99 > MOST_P99_MS || lag.max > MOST_MAX_MS
+}
+
 /// How the generator fell behind, if it did.
 pub fn shortfall(result: &RunResult) -> Option<String> {
-    let lag = result.latency_ms.get(METRIC).filter(|lag| lag.p99 > MOST_P99_MS || lag.max > MOST_MAX_MS)?;
+    let lag = result.latency_ms.get(METRIC).filter(|lag| is_excessive(lag))?;
     Some(format!(
         "the generator could not keep up: its own timers ran {:.0} ms late at p99 and {:.0} ms at worst \
          (the limits are {MOST_P99_MS} and {MOST_MAX_MS}); use fewer bots or an idler machine",

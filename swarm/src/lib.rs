@@ -5,15 +5,25 @@
 
 mod command;
 mod contact;
+mod cost;
+mod flags;
 mod lag;
+mod limit;
 mod load;
 mod machine;
+mod merge;
+mod order;
+mod output;
 mod panics;
 mod progress;
+mod prometheus;
+mod sources;
 mod station;
 mod target;
 #[cfg(test)]
 mod tests;
+mod tls;
 mod verdict;
+mod watch;
 
 pub use command::main;

@@ -1,170 +1,279 @@
-//! One run on real sockets: ramp up, hold the load, let the bots finish, judge.
+//! One run on real sockets: wait for the start, hold the load, let the bots finish, judge.
 
-use std::collections::BTreeSet;
-use std::io;
-use std::iter;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use simul_kit::Time;
-use simul_kit::harness::{Cast, Ending, History, Platform, Real, Run};
-use simul_kit::results::RunResult;
+use simul_kit::harness::{Cast, Ending, History, Platform, Real, Seat, date};
+use simul_kit::results::{Build, RunResult, ShardResult};
+use simul_kit::{Time, Verdict};
 use tokio::runtime::{Builder, Handle};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 
-use crate::lag::Metronome;
-use crate::machine;
+use crate::cost;
+use crate::lag::{self, Metronome};
+use crate::order::Order;
+use crate::output::say;
 use crate::panics::Panics;
 use crate::progress::Progress;
-use crate::station::{Station, Watch};
-use crate::target::Target;
-use crate::verdict::{self, Findings, Stop};
+use crate::prometheus::{Latest, Scraper};
+use crate::station::Station;
+use crate::verdict::{self, Findings, Stop, is_upper_limit};
+use crate::watch::Watch;
 
 /// How long a run goes on with no byte from any server: when connections fail, and when they do not.
 const WAIT_FOR_LISTENER: Duration = Duration::from_secs(3);
 const WAIT_FOR_ANSWER: Duration = Duration::from_secs(10);
 /// How long the bots of a stopped run have to leave their games.
-const WIND_DOWN: Duration = Duration::from_secs(3);
+const WIND_DOWN: Duration = Duration::from_secs(10);
+/// A bot that starts this close to the end of the load may not get as far as connecting.
+const LAST_MOMENT: Duration = Duration::from_secs(1);
+const MOST_LATENESS: Duration = Duration::from_secs(1);
+/// A bot gets its task this long before it plays, so that those yet to arrive take little memory.
+const SEATED_AHEAD: Duration = Duration::from_secs(2);
 
-/// Runs the bots on every core, and steers them from the calling thread. Each of `interrupts` asks for an early end.
-pub async fn run(mut run: Run, targets: Vec<Target>, interrupts: mpsc::Receiver<()>) -> io::Result<RunResult> {
+/// Whoever started the process, over all its runs.
+pub struct Operator {
+    /// Each asks for an early end.
+    pub interrupts: mpsc::Receiver<()>,
+    pub latest: Latest,
+    pub build: Build,
+    pub command: String,
+}
+
+/// Runs the bots on every core, and steers them from the calling thread.
+pub async fn run(mut order: Order, operator: &mut Operator) -> Result<RunResult, String> {
     let panics = Panics::default();
     panics.watch_this_thread();
     let watched = panics.clone();
-    let workers =
-        Builder::new_multi_thread().enable_all().on_thread_start(move || watched.watch_this_thread()).build()?;
+    let workers = Builder::new_multi_thread().enable_all().on_thread_start(move || watched.watch_this_thread()).build();
+    let workers = workers.map_err(|error| format!("cannot start the load: {error}"))?;
+    announce(&order);
+    order.seats.sort_by_key(|seat| Reverse(starts_at(seat)));
 
-    let mut load = Load::start(&mut run, targets, workers.handle(), panics, interrupts);
-    let findings = load.steer(&run).await;
-    let result = load.conclude(&run, &findings);
+    let missed_start = wait_for_start(order.start_at, &mut operator.interrupts).await.err();
+    let (started, bots_planned) = (date(), order.seats.len() as u32);
+    let mut load = Load::start(order, operator, workers.handle().clone(), panics);
+    let findings = match missed_start {
+        None => load.steer().await,
+        stop => Findings { stop, left_early: 0, latecomers: 0 },
+    };
+    let mut result = RunResult { date: started, bots_planned, ..load.measure(&findings) };
+    load.judge(&mut result, &findings);
     load.bots.detach_all();
     workers.shutdown_background();
     Ok(result)
 }
 
-/// A script is named `GAME.SCRIPT`.
-fn game_of(script: &str) -> &str {
-    script.split_once('.').map_or(script, |(game, _)| game)
+fn announce(Order { run, route, seats, .. }: &Order) {
+    let urls = route.targets.iter().map(|target| target.url.as_str()).collect::<Vec<_>>().join(", ");
+    let share = if run.shard.count > 1 { format!(" in shard {}", run.shard) } else { String::new() };
+    let (name, bots, duration, seed) = (&run.plan.name, seats.len(), run.plan.duration, run.plan.seed);
+    say(&format!("{name}: {bots} bots{share} for {duration} against {urls}, seed {seed}, run {}", run.id));
+    run.notes.iter().for_each(|note| say(note));
 }
 
-struct Load {
+fn starts_at(seat: &Seat) -> Time {
+    seat.shifts.first().map_or(Time::MAX, |shift| shift.start)
+}
+
+async fn wait_for_start(start_at: Option<SystemTime>, interrupts: &mut mpsc::Receiver<()>) -> Result<(), Stop> {
+    let Some(start_at) = start_at else { return Ok(()) };
+    if let Ok(wait) = start_at.duration_since(SystemTime::now()) {
+        say(&format!("Starting in {:.1} s.", wait.as_secs_f64()));
+        tokio::select! {
+            Some(()) = interrupts.recv() => return Err(Stop::Interrupted),
+            () = tokio::time::sleep(wait) => {}
+        }
+    }
+    let late = start_at.elapsed().unwrap_or_default();
+    if late > MOST_LATENESS { Err(Stop::Late(late)) } else { Ok(()) }
+}
+
+struct Load<'a> {
+    /// Its seats are those still to be taken, the earliest last.
+    order: Order,
+    operator: &'a mut Operator,
+    workers: Handle,
     cast: Cast,
     watch: Arc<Watch>,
     bots: JoinSet<bool>,
+    left_early: usize,
     metronome: Arc<Metronome>,
+    scraper: Scraper,
     panics: Panics,
-    interrupts: mpsc::Receiver<()>,
     progress: Progress,
+    /// When the figures so far are next read.
+    review_at: Time,
 }
 
-impl Load {
-    fn start(
-        run: &mut Run,
-        targets: Vec<Target>,
-        workers: &Handle,
-        panics: Panics,
-        interrupts: mpsc::Receiver<()>,
-    ) -> Load {
-        let own_addresses = machine::has_source_addresses();
-        if !own_addresses && targets.iter().flat_map(|target| &target.addresses).any(|to| to.ip().is_loopback()) {
-            run.notes.push("This machine has one loopback address, so the bots share a server's limits on it.".into());
-        }
-        let (plan, progress) = (&run.plan, Progress::new(run.plan.duration.0));
-        let urls = targets.iter().map(|target| target.url.as_str()).collect::<Vec<_>>().join(", ");
-        let (name, bots, duration, seed) = (&plan.name, plan.bot_count(), plan.duration, plan.seed);
-        progress.say(&format!("{name}: {bots} bots for {duration} against {urls}, seed {seed}"));
-        run.notes.iter().for_each(|note| progress.say(note));
-
-        let authorities: Arc<[String]> = targets.iter().map(|target| target.authority.clone()).collect();
-        let games: BTreeSet<_> = plan.bots.iter().map(|population| game_of(&population.script).to_owned()).collect();
-        let seats = run.seats();
+impl<'a> Load<'a> {
+    fn start(mut order: Order, operator: &'a mut Operator, workers: Handle, panics: Panics) -> Load<'a> {
         let real = Real::new(".");
         let clock = real.clone();
-        let cast = run.begin(move || clock.now(), None);
-        let watch = Arc::new(Watch::new(real, targets, cast.history.clone(), games.into_iter().collect()));
+        let cast = order.run.begin(move || clock.now(), None);
+        let scraper = Scraper::start(&order.endpoints, &real, cast.history.interval());
+        let games = order.seats.iter().map(Seat::game);
+        let watch = Arc::new(Watch::new(real, order.route.clone(), cast.history.clone(), games));
         let metronome = Arc::new(Metronome::new(&watch));
         workers.spawn(metronome.clone().run());
-
-        let mut bots = JoinSet::new();
-        let scripts = run.plan.bots.iter().flat_map(|bots| iter::repeat_n(&bots.script, bots.count as usize));
-        for (mut seat, script) in seats.into_iter().zip(scripts) {
-            seat.targets = authorities.clone();
-            let source = own_addresses.then(|| machine::source_address(seat.id).into());
-            bots.spawn_on(cast.play(seat, Station::new(&watch, game_of(script), source)), workers);
+        let authorities: Arc<[String]> = order.route.targets.iter().map(|target| target.authority.clone()).collect();
+        order.seats.iter_mut().for_each(|seat| seat.targets = authorities.clone());
+        let (progress, bots) = (Progress::new(order.run.plan.duration.0), JoinSet::new());
+        let review_at = Time::ZERO;
+        Load {
+            order,
+            operator,
+            workers,
+            cast,
+            watch,
+            bots,
+            left_early: 0,
+            metronome,
+            scraper,
+            panics,
+            progress,
+            review_at,
         }
-        Load { cast, watch, bots, metronome, panics, interrupts, progress }
     }
 
-    async fn steer(&mut self, run: &Run) -> Findings {
-        let mut stop = self.play_until(Time::ZERO + run.plan.duration.0).await.err();
-        let left_early = run.plan.bot_count() as usize - self.bots.len();
+    async fn steer(&mut self) -> Findings {
+        let (duration, settle) = (self.order.run.plan.duration, self.order.run.plan.settle);
+        let last_moment = Time::ZERO + (duration.0 - LAST_MOMENT.min(duration.0 / 20))..Time::MAX;
+        let latecomers = self.order.seats.iter().filter(|seat| last_moment.contains(&starts_at(seat))).count() as u64;
+        let mut stop = self.play_until(Time::ZERO + duration.0).await.err();
         self.cast.end_load();
+        self.order.seats.clear();
+        self.order.abort_after = None;
         if stop.is_none() && self.watch.bots_answered() == 0 {
             stop = Some(Stop::NoData);
         }
         if stop.is_none() {
-            self.progress.say(&format!("The load is over. The bots have {} to finish.", run.plan.settle));
-            stop = self.play_until(self.watch.real.now() + run.plan.settle.0).await.err();
+            self.progress.say(&format!("The load is over. The bots have {settle} to finish."));
+            stop = self.play_until(self.watch.real.now() + settle.0).await.err();
         }
         match stop {
             None => self.watch.knock().await,
-            Some(Stop::Interrupted) => {
-                self.progress.say("Interrupted: telling the bots to finish, then writing the report.");
+            Some(Stop::Interrupted | Stop::Aborted(_)) => {
+                self.progress.say("Stopping early: telling the bots to finish, then writing the report.");
                 // Whatever else stops them, the run is already cut short.
                 _ = self.play_until(self.watch.real.now() + WIND_DOWN).await;
             }
-            Some(Stop::NoData | Stop::Panicked) => {}
+            Some(Stop::NoData | Stop::Panicked | Stop::Late(_)) => {}
         }
         // Workers that are stuck for good would never record their own lag.
         self.metronome.catch_up();
-        Findings { stop, left_early }
+        Findings { stop, left_early: self.left_early, latecomers }
     }
 
-    /// Keeps the checks' time until `deadline`, or until every bot has finished.
+    /// Seats the bots and keeps the checks' time until `deadline`, or until every bot has finished.
     async fn play_until(&mut self, deadline: Time) -> Result<(), Stop> {
         loop {
-            while self.bots.try_join_next().is_some() {}
+            let now = self.watch.real.now();
+            while let Some(seat) = self.order.seats.pop_if(|seat| starts_at(seat) <= now + SEATED_AHEAD) {
+                let station = Station::new(&self.watch, &seat);
+                self.bots.spawn_on(self.cast.play(seat, station), &self.workers);
+            }
+            while let Some(ended) = self.bots.try_join_next() {
+                self.left_early += usize::from(ended.unwrap_or(false));
+            }
             // A check's panic is recorded like any other.
             _ = catch_unwind(AssertUnwindSafe(|| self.cast.history.tick()));
-            self.progress.show(&self.watch, self.bots.len());
-            let now = self.watch.real.now();
             if self.panics.first().is_some() {
                 return Err(Stop::Panicked);
             } else if self.is_hopeless(now) {
                 return Err(Stop::NoData);
-            } else if self.bots.is_empty() || now >= deadline {
+            } else if (self.bots.is_empty() && self.order.seats.is_empty()) || now >= deadline {
                 return Ok(());
+            } else if now >= self.review_at {
+                self.review(now)?;
             }
-            let tick = History::TICK.as_micros() as u64;
-            let next_tick = Time::from_micros((now.as_micros() / tick + 1) * tick);
             tokio::select! {
-                Some(()) = self.interrupts.recv() => return Err(Stop::Interrupted),
-                () = self.watch.real.sleep_until(deadline.min(next_tick)) => {}
+                Some(()) = self.operator.interrupts.recv() => return Err(Stop::Interrupted),
+                () = self.watch.real.sleep_until(deadline.min(next_multiple(now, History::TICK))) => {}
             }
         }
+    }
+
+    /// Shows the figures so far, and stops a run that they already condemn.
+    fn review(&mut self, now: Time) -> Result<(), Stop> {
+        self.review_at = next_multiple(now, Duration::from_secs(1));
+        let mut so_far = self.cast.history.measure(|metrics| metrics.so_far())();
+        let violations = self.cast.history.violations();
+        self.progress.show(&self.watch, &so_far, violations);
+        self.operator.latest.lock().clone_from(&so_far);
+        if self.order.abort_after.is_none_or(|after| now < after) {
+            return Ok(());
+        }
+        let mut limits = self.thresholds_judged_here();
+        limits.retain(|_, limit| is_upper_limit(limit) && lag::shortfall(&so_far).is_none());
+        so_far.judge_thresholds(&limits).expect("a plan's limits read back");
+        let broken = so_far.reasons.into_iter().find(|reason| reason.verdict == Verdict::Fail);
+        let why = broken.map(|reason| reason.detail).or((violations > 0).then(|| "a check was violated".into()));
+        why.map_or(Ok(()), |why| Err(Stop::Aborted(format!("stopped at {:.0} s, when {why}", now.as_secs_f64()))))
+    }
+
+    /// A shard's part of the samples says nothing of the whole's percentiles.
+    fn thresholds_judged_here(&self) -> BTreeMap<String, String> {
+        if self.order.run.shard.count > 1 { BTreeMap::new() } else { self.order.run.plan.thresholds() }
     }
 
     fn is_hopeless(&self, now: Time) -> bool {
         self.watch.bots_answered() == 0
             && self.watch.contacts().any(|(_, _, contact)| {
+                let contact = contact.lock();
                 let patience = if contact.failure.is_some() { WAIT_FOR_LISTENER } else { WAIT_FOR_ANSWER };
                 contact.asked_at.is_some_and(|asked_at| now - asked_at >= patience)
             })
     }
 
-    fn conclude(&self, run: &Run, findings: &Findings) -> RunResult {
+    fn measure(&self, findings: &Findings) -> RunResult {
+        let run = &self.order.run;
         let ending = match findings.stop {
             None => Ending::Complete { unsettled: self.bots.len() },
             Some(_) => Ending::CutShort,
         };
-        let concluded = catch_unwind(AssertUnwindSafe(|| run.conclude(&self.cast, ending)));
-        let mut result = concluded.unwrap_or_else(|_| run.conclude(&self.cast, Ending::CutShort));
-        result.targets = self.watch.targets.iter().map(|target| target.url.clone()).collect();
+        let measured = catch_unwind(AssertUnwindSafe(|| run.measure(&self.cast, ending)));
+        let mut result = measured.unwrap_or_else(|_| run.measure(&self.cast, Ending::CutShort));
+        (result.build, result.command) = (self.operator.build.clone(), self.operator.command.clone());
+        result.by_target = self.watch.by_target();
+        result.targets = result.by_target.iter().map(|target| target.url.clone()).collect();
+        result.cost = cost::project(&result, run.plan.ramp.0, self.order.price_per_gb);
+        result.shard = self.shard_result();
+        self.scraper.write_into(&mut result);
         // A real server's probes are out of sight, which is not the same as unreached.
         result.probes.retain(|_, reached| *reached > 0);
-        verdict::amend(&mut result, findings, &self.watch, self.panics.first());
         result
     }
+
+    fn shard_result(&self) -> Option<ShardResult> {
+        let (Order { run, start_at, .. }, history) = (&self.order, &self.cast.history);
+        (run.shard.count > 1).then(|| ShardResult {
+            index: run.shard.index,
+            count: run.shard.count,
+            start_at: start_at.and_then(|at| Some(at.duration_since(UNIX_EPOCH).ok()?.as_millis() as u64)),
+            plan_hash: run.plan.hash(),
+            interval_s: history.interval().as_secs_f64(),
+            thresholds: run.plan.thresholds(),
+            accounts: history.measure(|metrics| metrics.take_accounts()),
+        })
+    }
+
+    fn judge(&self, result: &mut RunResult, findings: &Findings) {
+        let run = &self.order.run;
+        verdict::amend(result, findings, &self.watch, self.panics.first());
+        match result.shard {
+            Some(_) => result.notes.push(verdict::UNJUDGED.into()),
+            None => verdict::judge_the_whole(result, &run.plan.thresholds()).expect("a plan's limits read back"),
+        }
+        run.hide_secrets(result);
+    }
+}
+
+fn next_multiple(now: Time, period: Duration) -> Time {
+    let period = period.as_micros() as u64;
+    Time::from_micros((now.as_micros() / period + 1) * period)
 }

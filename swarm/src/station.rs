@@ -1,99 +1,37 @@
 //! A bot's platform: the real one, kept to the targets, with a watch on what passes to and from them.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::io;
-use std::net::IpAddr;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
-use parking_lot::Mutex;
-use simul_kit::Time;
-use simul_kit::harness::{Acceptor, BoxFuture, Disk, History, Platform, Real, Socket, Work};
+use simul_kit::harness::{Acceptor, BoxFuture, Disk, Platform, Seat, Socket, Work};
+use simul_kit::{BotId, Time};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 use crate::contact::Contact;
-use crate::target::Target;
+use crate::target::Pipe;
+use crate::watch::{Watch, is_exhaustion};
 
-const KNOCK_LIMIT: Duration = Duration::from_secs(2);
-
-/// What all the stations of a run share.
-pub struct Watch {
-    pub real: Real,
-    pub targets: Vec<Target>,
-    pub history: History,
-    games: Vec<String>,
-    /// For each game, one for each target.
-    contacts: Vec<Vec<Mutex<Contact>>>,
-    bots_answered: AtomicU32,
-    failures: Mutex<BTreeMap<String, u64>>,
-}
-
-impl Watch {
-    pub fn new(real: Real, targets: Vec<Target>, history: History, games: Vec<String>) -> Watch {
-        let contacts = games.iter().map(|_| targets.iter().map(|_| Mutex::default()).collect()).collect();
-        Watch { real, targets, history, games, contacts, bots_answered: AtomicU32::new(0), failures: Mutex::default() }
-    }
-
-    /// Each game's contact with each target, as it is now.
-    pub fn contacts(&self) -> impl Iterator<Item = (&str, &Target, Contact)> {
-        self.games.iter().zip(&self.contacts).flat_map(|(game, contacts)| {
-            self.targets.iter().zip(contacts).map(|(target, contact)| (game.as_str(), target, contact.lock().clone()))
-        })
-    }
-
-    /// The bots that have received anything.
-    pub fn bots_answered(&self) -> u32 {
-        self.bots_answered.load(Ordering::Relaxed)
-    }
-
-    /// Why connections could not be made, each cause with its count.
-    pub fn failures(&self) -> BTreeMap<String, u64> {
-        self.failures.lock().clone()
-    }
-
-    /// A server whose last act was to hang up has either said goodbye or died. One more connection tells which.
-    pub async fn knock(&self) {
-        for (target, contact) in self.contacts.iter().flat_map(|contacts| self.targets.iter().zip(contacts)) {
-            if contact.lock().hung_up {
-                let reached = tokio::time::timeout(KNOCK_LIMIT, self.reach(target, None)).await;
-                if let Err(error) = reached.unwrap_or_else(|_| Err(io::ErrorKind::TimedOut.into())) {
-                    contact.lock().failure = Some(error.to_string());
-                }
-            }
-        }
-    }
-
-    async fn reach(&self, target: &Target, source: Option<IpAddr>) -> io::Result<Box<dyn Socket>> {
-        let mut first_failure = None;
-        for address in &target.addresses {
-            let source = source.filter(|_| address.ip().is_loopback());
-            let real = source.map_or_else(|| self.real.clone(), |source| self.real.from_address(source));
-            match real.connect(&address.to_string()).await {
-                Ok(socket) => return Ok(socket),
-                Err(error) => _ = first_failure.get_or_insert(error),
-            }
-        }
-        Err(first_failure.unwrap_or_else(|| io::ErrorKind::AddrNotAvailable.into()))
-    }
-}
+/// A bot that gives an attempt up sooner than this, when TCP first tries again, has only changed its mind.
+const SLOW_CONNECT: Duration = Duration::from_secs(1);
+const NO_TARGET: usize = usize::MAX;
 
 #[derive(Clone)]
 pub struct Station {
     watch: Arc<Watch>,
-    game: usize,
-    /// Where its connections to an IPv4 loopback address come from.
-    source: Option<IpAddr>,
-    answered: Arc<AtomicBool>,
+    game: &'static str,
+    bot: BotId,
+    /// The target that it last heard from.
+    answered_by: Arc<AtomicUsize>,
 }
 
 impl Station {
-    pub fn new(watch: &Arc<Watch>, game: &str, source: Option<IpAddr>) -> Station {
-        let game = watch.games.iter().position(|known| known == game).expect("the watch has every game of the run");
-        Station { watch: watch.clone(), game, source, answered: Arc::default() }
+    pub fn new(watch: &Arc<Watch>, seat: &Seat) -> Station {
+        Station { watch: watch.clone(), game: seat.game(), bot: seat.id, answered_by: Arc::new(NO_TARGET.into()) }
     }
 }
 
@@ -116,16 +54,11 @@ impl Platform for Station {
 
     fn connect<'a>(&'a self, address: &'a str) -> BoxFuture<'a, io::Result<Box<dyn Socket>>> {
         Box::pin(async move {
-            let watch = &self.watch;
-            let reached = match watch.targets.iter().position(|target| target.authority == address) {
-                Some(target) => Line::open(self, target).connect().await,
-                None => Err(io::Error::new(io::ErrorKind::PermissionDenied, "the address is not a --target")),
+            let Some(target) = self.watch.route.targets.iter().position(|target| target.authority == address) else {
+                self.watch.history.measure(|metrics| metrics.count("errors.connect.not_a_target", 1));
+                return Err(io::Error::new(io::ErrorKind::PermissionDenied, "the address is not a --target"));
             };
-            reached.inspect_err(|error| {
-                *watch.failures.lock().entry(error.to_string()).or_default() += 1;
-                let counter = format!("errors.connect.{}", error.kind()).replace(' ', "_");
-                watch.history.measure(|metrics| metrics.count(&counter, 1));
-            })
+            Line::open(self, target).connect().await
         })
     }
 
@@ -137,6 +70,18 @@ impl Platform for Station {
         self.watch.real.disk()
     }
 
+    /// A latency ends with an answer, so it belongs to the target that the bot last heard from.
+    fn latency(&self, name: &str, sample: Duration) {
+        let tallies = &self.watch.tallies;
+        if let Some(tally) = tallies.get(self.answered_by.load(Ordering::Relaxed)).filter(|_| tallies.len() > 1) {
+            tally.latency(name, sample);
+        }
+    }
+
+    fn headers(&self) -> &[(String, String)] {
+        &self.watch.route.headers
+    }
+
     fn log(&self, line: fmt::Arguments<'_>) {
         self.watch.real.log(line);
     }
@@ -146,76 +91,121 @@ impl Platform for Station {
 struct Line {
     station: Station,
     target: usize,
+    /// Until the attempt has succeeded or failed.
+    dialling_since: Option<Time>,
 }
 
 impl Line {
     fn open(station: &Station, target: usize) -> Line {
-        let line = Line { station: station.clone(), target };
+        let line = Line { station: station.clone(), target, dialling_since: Some(station.now()) };
         line.note(Contact::opening);
         line
     }
 
-    async fn connect(self) -> io::Result<Box<dyn Socket>> {
-        let Station { watch, source, .. } = &self.station;
-        let reached = watch.reach(&watch.targets[self.target], *source).await;
-        self.note(|contact, _| contact.failure = reached.as_ref().err().map(io::Error::to_string));
-        Ok(Box::new(Watched { socket: reached?, line: self }))
+    async fn connect(mut self) -> io::Result<Box<dyn Socket>> {
+        let (watch, bot) = (self.station.watch.clone(), self.station.bot);
+        let (target, tally) = (&watch.route.targets[self.target], &watch.tallies[self.target]);
+        let reached = match target.dial(&watch.real, |peer| watch.route.sources.of(bot, peer)).await {
+            Ok(socket) => target.secure(Observed { pipe: Box::new(socket), observer: tally.bytes.clone() }).await,
+            Err(error) => Err(error),
+        };
+        self.dialling_since = None;
+        let failure = reached.as_ref().err().inspect(|error| watch.failed(self.target, error));
+        self.note(|contact, _| {
+            contact.failure = failure.filter(|error| !is_exhaustion(error)).map(io::Error::to_string)
+        });
+        let pipe = reached?;
+        tally.connections.fetch_add(1, Ordering::Relaxed);
+        Ok(Box::new(Observed { pipe, observer: self }))
     }
 
     fn note(&self, event: impl FnOnce(&mut Contact, Time)) {
         let now = self.station.now();
         event(&mut self.station.watch.contacts[self.station.game][self.target].lock(), now);
     }
-
-    fn heard(&self) {
-        self.note(Contact::heard);
-        if !self.station.answered.swap(true, Ordering::Relaxed) {
-            self.station.watch.bots_answered.fetch_add(1, Ordering::Relaxed);
-        }
-    }
-
-    fn hung_up(&self) {
-        self.note(|contact, _| contact.hung_up = true);
-    }
 }
 
 impl Drop for Line {
     fn drop(&mut self) {
+        if self.dialling_since.is_some_and(|since| self.station.now() - since >= SLOW_CONNECT) {
+            self.station.watch.failed(self.target, &io::ErrorKind::TimedOut.into());
+        }
         self.note(Contact::closed);
     }
 }
 
-struct Watched {
-    socket: Box<dyn Socket>,
-    line: Line,
+/// Is told what passes through a connection.
+trait Observer: Send + Sync + Unpin {
+    fn read(&self, bytes: usize);
+    fn wrote(&self, bytes: usize);
+    fn ended(&self) {}
 }
 
-impl Socket for Watched {}
+/// Under TLS: the bytes on the wire.
+impl Observer for Arc<[AtomicU64; 2]> {
+    fn read(&self, bytes: usize) {
+        self[0].fetch_add(bytes as u64, Ordering::Relaxed);
+    }
 
-impl AsyncRead for Watched {
+    fn wrote(&self, bytes: usize) {
+        self[1].fetch_add(bytes as u64, Ordering::Relaxed);
+    }
+}
+
+/// Over TLS, so that a proxy's handshake is no sign of life from the server behind it.
+impl Observer for Line {
+    fn read(&self, _: usize) {
+        self.note(Contact::heard);
+        if self.station.answered_by.swap(self.target, Ordering::Relaxed) == NO_TARGET {
+            self.station.watch.bots_answered.fetch_add(1, Ordering::Relaxed);
+        }
+    }
+
+    fn wrote(&self, _: usize) {
+        self.note(Contact::asked);
+    }
+
+    fn ended(&self) {
+        self.note(|contact, _| contact.hung_up = true);
+    }
+}
+
+struct Observed<O> {
+    pipe: Box<dyn Pipe>,
+    observer: O,
+}
+
+impl Socket for Observed<Line> {}
+
+impl<O: Observer> AsyncRead for Observed<O> {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
         let room = buffer.remaining();
-        let read = ready!(Pin::new(&mut self.socket).poll_read(cx, buffer));
+        let read = ready!(Pin::new(&mut self.pipe).poll_read(cx, buffer));
         if buffer.remaining() < room {
-            self.line.heard();
+            self.observer.read(room - buffer.remaining());
         } else if room > 0 {
-            self.line.hung_up();
+            self.observer.ended();
         }
         Poll::Ready(read)
     }
 }
 
-impl AsyncWrite for Watched {
+impl<O: Observer> AsyncWrite for Observed<O> {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        self.line.note(Contact::asked);
-        Pin::new(&mut self.socket).poll_write(cx, bytes).map(|written| written.inspect_err(|_| self.line.hung_up()))
+        let written = Pin::new(&mut self.pipe).poll_write(cx, bytes);
+        match written {
+            Poll::Ready(Ok(bytes)) => self.observer.wrote(bytes),
+            Poll::Ready(Err(_)) => self.observer.ended(),
+            Poll::Pending => self.observer.wrote(0),
+        }
+        written
     }
 
     fn poll_flush(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.socket).poll_flush(cx)
+        Pin::new(&mut self.pipe).poll_flush(cx)
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.socket).poll_shutdown(cx)
+        Pin::new(&mut self.pipe).poll_shutdown(cx)
     }
 }

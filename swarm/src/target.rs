@@ -1,15 +1,36 @@
-//! The servers that `--target` names.
+//! The servers that `--target` names, and the way to them.
 
-use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
+use std::io;
+use std::net::{IpAddr, Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::str::FromStr;
 
-const EXPECTED: &str = "expected http://HOST:PORT or ws://HOST:PORT";
+use rustls::pki_types::ServerName;
+use simul_kit::harness::{Platform, Real, Socket};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio_rustls::TlsConnector;
 
-/// A well-formed `--target`.
+const EXPECTED: &str = "expected http://HOST:PORT, or the same with https, ws or wss";
+
+/// A well-formed URL without a query.
 #[derive(Clone, Debug)]
 pub struct Url {
     text: String,
     authority: String,
+    /// Set for `https` and `wss`.
+    tls_name: Option<ServerName<'static>>,
+    pub path: String,
+}
+
+impl Url {
+    /// Reads a `--target`.
+    pub fn without_path(text: &str) -> Result<Url, String> {
+        let url: Url = text.parse()?;
+        (url.path == "/").then_some(url).ok_or(format!("{EXPECTED}, with no path, as the bots choose their own"))
+    }
+
+    pub fn needs_tls(&self) -> bool {
+        self.tls_name.is_some()
+    }
 }
 
 impl FromStr for Url {
@@ -19,51 +40,85 @@ impl FromStr for Url {
         let text = text.trim();
         let uri: http::Uri = text.parse().map_err(|error| format!("{EXPECTED} ({error})"))?;
         let (Some(scheme), Some(authority)) = (uri.scheme_str(), uri.authority()) else { return Err(EXPECTED.into()) };
-        match scheme.to_ascii_lowercase().as_str() {
-            "http" | "ws" => {}
-            "https" | "wss" => return Err(format!("TLS is not supported: {EXPECTED}")),
+        let is_secure = match scheme.to_ascii_lowercase().as_str() {
+            "http" | "ws" => false,
+            "https" | "wss" => true,
             _ => return Err(EXPECTED.into()),
+        };
+        if text.contains(['?', '#']) {
+            return Err(format!("{EXPECTED}, with no query"));
         }
-        if !matches!(uri.path(), "" | "/") || text.contains(['?', '#']) {
-            return Err(format!("{EXPECTED} with no path or query, as the bots choose their own"));
-        }
-        let host = authority.host();
+        let host = authority.host().to_ascii_lowercase();
         if host.is_empty() || text.contains('@') {
-            return Err(format!("{EXPECTED} with a host and no user or password"));
+            return Err(format!("{EXPECTED}, with a host and no user or password"));
         }
         let port = match authority.port_u16() {
             Some(port @ 1..) => port,
-            None if authority.as_str() == host => 80,
-            _ => return Err(format!("{EXPECTED} with a port from 1 to 65535")),
+            None if *authority == *host => [80, 443][usize::from(is_secure)],
+            _ => return Err(format!("{EXPECTED}, with a port from 1 to 65535")),
         };
-        Ok(Url { text: text.into(), authority: format!("{}:{port}", host.to_ascii_lowercase()) })
+        let tls_name = is_secure.then(|| ServerName::try_from(host.trim_matches(['[', ']']).to_owned())).transpose();
+        let tls_name = tls_name.map_err(|error| format!("{EXPECTED} ({error})"))?;
+        Ok(Url { text: text.into(), authority: format!("{host}:{port}"), tls_name, path: uri.path().into() })
     }
 }
 
+/// A connection, with TLS or without.
+pub trait Pipe: AsyncRead + AsyncWrite + Send + Sync + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Sync + Unpin> Pipe for T {}
+
 /// A server whose name was looked up once, so that no bot's latency includes a look-up.
-#[derive(Debug)]
+#[derive(Clone)]
 pub struct Target {
     /// As the user gave it.
     pub url: String,
     /// `HOST:PORT`, as the bots know it.
     pub authority: String,
     pub addresses: Vec<SocketAddr>,
+    tls: Option<(TlsConnector, ServerName<'static>)>,
 }
 
 impl Target {
+    /// `tls` must be given where the URL needs it.
+    pub fn resolve(url: &Url, tls: Option<&TlsConnector>) -> Result<Target, String> {
+        let found = url.authority.to_socket_addrs().map_err(|error| format!("{}: {error}", url.text))?;
+        let mut addresses: Vec<_> = found.map(reachable).collect();
+        // `localhost` has both kinds, and only IPv4 has a loopback address for every bot.
+        addresses.sort_by_key(SocketAddr::is_ipv6);
+        let tls = url.tls_name.clone().map(|name| (tls.expect("a secure URL comes with a connector").clone(), name));
+        Ok(Target { url: url.text.clone(), authority: url.authority.clone(), addresses, tls })
+    }
+
     /// One target for each server, however often it was named.
-    pub fn resolve_all(urls: &[Url]) -> Result<Vec<Target>, String> {
+    pub fn resolve_all(urls: &[Url], tls: Option<&TlsConnector>) -> Result<Vec<Target>, String> {
         let mut targets: Vec<Target> = Vec::new();
-        for Url { text, authority } in urls {
-            if targets.iter().all(|target| target.authority != *authority) {
-                let found = authority.to_socket_addrs().map_err(|error| format!("--target {text}: {error}"))?;
-                let mut addresses: Vec<_> = found.map(reachable).collect();
-                // `localhost` has both kinds, and only IPv4 has a loopback address for every bot.
-                addresses.sort_by_key(SocketAddr::is_ipv6);
-                targets.push(Target { url: text.clone(), authority: authority.clone(), addresses });
+        for url in urls {
+            if targets.iter().all(|target| target.authority != url.authority) {
+                targets.push(Target::resolve(url, tls).map_err(|error| format!("--target {error}"))?);
             }
         }
         Ok(targets)
+    }
+
+    /// A TCP connection to the first of its addresses that takes one, from the `source` for that address.
+    pub async fn dial(&self, real: &Real, source: impl Fn(IpAddr) -> Option<IpAddr>) -> io::Result<Box<dyn Socket>> {
+        let mut first_failure = None;
+        for address in &self.addresses {
+            let real = source(address.ip()).map_or_else(|| real.clone(), |source| real.from_address(source));
+            match real.connect(&address.to_string()).await {
+                Ok(socket) => return Ok(socket),
+                Err(error) => _ = first_failure.get_or_insert(error),
+            }
+        }
+        Err(first_failure.unwrap_or_else(|| io::ErrorKind::AddrNotAvailable.into()))
+    }
+
+    /// Lays TLS over a connection to it, if it wants that.
+    pub async fn secure(&self, socket: impl Pipe + 'static) -> io::Result<Box<dyn Pipe>> {
+        let Some((connector, name)) = &self.tls else { return Ok(Box::new(socket)) };
+        let secured = Box::pin(connector.connect(name.clone(), socket)).await;
+        Ok(Box::new(secured.map_err(|error| io::Error::new(io::ErrorKind::InvalidData, format!("TLS: {error}")))?))
     }
 }
 
@@ -82,20 +137,20 @@ mod tests {
             ("http://127.0.0.1:8080", "127.0.0.1:8080"),
             (" WS://LocalHost:9/ ", "localhost:9"),
             ("HTTP://localhost", "localhost:80"),
+            ("wss://LocalHost", "localhost:443"),
+            ("https://[::1]:7", "[::1]:7"),
             ("ws://[::1]:7", "[::1]:7"),
         ] {
-            assert_eq!(text.parse::<Url>().unwrap().authority, authority);
+            assert_eq!(Url::without_path(text).unwrap().authority, authority);
         }
     }
 
     #[test]
     fn any_other_url_is_refused_with_its_cause() {
         for (text, cause) in [
-            ("https://localhost", "TLS"),
-            ("WSS://localhost", "TLS"),
             ("http://localhost/v1", "no path"),
-            ("http://localhost?a=b", "no path"),
-            ("http://localhost/#top", "no path"),
+            ("http://localhost?a=b", "no query"),
+            ("http://localhost/#top", "no query"),
             ("http://me:secret@localhost", "no user"),
             ("http://:80", "a host"),
             ("http://localhost:0", "a port"),
@@ -107,7 +162,7 @@ mod tests {
             ("http://", EXPECTED),
             ("", EXPECTED),
         ] {
-            let error = text.parse::<Url>().unwrap_err();
+            let error = Url::without_path(text).unwrap_err();
             assert!(error.contains(cause), "{text}: {error}");
         }
     }
@@ -115,7 +170,7 @@ mod tests {
     #[test]
     fn a_server_named_twice_is_one_target() {
         let urls = ["http://127.0.0.1:1", "ws://127.0.0.1:1/", "http://0.0.0.0:2"].map(|text| text.parse().unwrap());
-        let targets = Target::resolve_all(&urls).unwrap();
+        let targets = Target::resolve_all(&urls, None).unwrap();
         let addresses: Vec<_> = targets.iter().map(|target| target.addresses[0].to_string()).collect();
         assert_eq!(addresses, ["127.0.0.1:1", "127.0.0.1:2"]);
     }

@@ -135,9 +135,14 @@ impl History {
         self.0.state.lock().listener = Some(Box::new(listener));
     }
 
-    /// Adds to the metrics.
-    pub fn measure(&self, act: impl FnOnce(&mut Metrics)) {
-        act(&mut self.0.state.lock().metrics);
+    /// Adds to the metrics, or reads them.
+    pub fn measure<T>(&self, act: impl FnOnce(&mut Metrics) -> T) -> T {
+        act(&mut self.0.state.lock().metrics)
+    }
+
+    /// The length of an interval of the timeline.
+    pub fn interval(&self) -> Duration {
+        self.0.state.lock().interval
     }
 
     /// A parcel's message has reached the other end.

@@ -10,7 +10,7 @@ use std::time::Duration;
 use self::latency::Histograms;
 use self::plots::{Cells, Points};
 pub use self::plots::{HeatMap, Plot};
-use crate::results::{RunResult, Timeline, Traffic};
+use crate::results::{RunResult, Timeline, Traffic, summaries};
 use crate::time::Time;
 
 /// For each check. An account takes about a hundred bytes.
@@ -121,14 +121,16 @@ impl Metrics {
         self.accounts.take().unwrap_or_default()
     }
 
-    /// The totals so far, with a timeline that has only the last closed interval's gauges and latencies.
+    /// The totals so far, with a timeline that has only the last closed interval's gauges and latencies. Working out
+    /// percentiles is slow, so that is left for the caller to do once it holds no lock.
     #[doc(hidden)]
-    pub fn so_far(&self) -> RunResult {
+    pub fn so_far(&self) -> impl FnOnce() -> RunResult + use<> {
         let mut result = RunResult { duration_s: self.interval_start().as_secs_f64(), ..RunResult::default() };
         self.write_totals(&mut result);
         result.timeline.gauges = each(&self.gauges, |levels| Vec::from_iter(levels.last().copied()));
         result.timeline.latency_ms = each(&self.latencies, |it| Vec::from_iter(it.spreads.last().copied()));
-        result
+        let wholes = each(&self.latencies, |it| it.whole.clone());
+        move || RunResult { latency_ms: summaries(&wholes), ..result }
     }
 
     pub(crate) fn message(&mut self, flow: Flow, kind: &str, raw_bytes: usize, wire_bytes: usize) {
@@ -170,8 +172,6 @@ impl Metrics {
         };
         let [inbound, outbound] = &self.traffic;
         result.counters = each(&self.counters, |counter| counter.total);
-        result.latency_ms =
-            self.latencies.iter().filter_map(|(name, it)| Some((name.clone(), it.whole.summary()?))).collect();
         result.traffic_in = each(inbound, total);
         result.traffic_out = each(outbound, total);
     }
@@ -180,6 +180,7 @@ impl Metrics {
         let over_time = |messages: &Messages| messages.wire_bytes.intervals.clone();
         let [inbound, outbound] = &self.traffic;
         self.write_totals(result);
+        result.latency_ms = summaries(self.latencies.iter().map(|(name, it)| (name, &it.whole)));
         result.plots = self.plots.values().map(Points::data).collect();
         result.heat_maps = self.heat_maps.values().map(Cells::data).collect();
         result.timeline = Timeline {

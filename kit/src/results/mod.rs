@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::load::{Cost, GaveOut, LimitSearch, LimitStep, ServerMetrics, ShardResult, TargetResult};
-pub use self::samples::Samples;
+pub use self::samples::{Samples, summaries};
 
 pub use crate::history::{Bar, Board, Piece, Step};
 

@@ -1,5 +1,6 @@
 //! A latency histogram that can be stored and added to others without loss.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use base64::Engine;
@@ -114,6 +115,11 @@ impl Samples {
             curve: quantiles.chain([1.0]).map(|quantile| (quantile, self.at(quantile))).collect(),
         })
     }
+}
+
+/// The summary of each of `named` that has a sample.
+pub fn summaries<'a>(named: impl IntoIterator<Item = (&'a String, &'a Samples)>) -> BTreeMap<String, Latency> {
+    named.into_iter().filter_map(|(name, samples)| Some((name.clone(), samples.summary()?))).collect()
 }
 
 #[cfg(test)]

@@ -90,11 +90,6 @@ impl Plan {
         self.thresholds.iter().map(|(metric, limit)| (metric.clone(), limit.to_string())).collect()
     }
 
-    /// Whether the load only rises and then holds, and every bot stays to the end.
-    pub fn is_steady(&self) -> bool {
-        self.stages.is_empty() && self.bots.iter().all(|population| population.stay.is_none())
-    }
-
     /// Tells it from any plan that asks for another load, whatever the paths of its inputs.
     pub fn hash(&self) -> String {
         let mut hasher = xxhash_rust::xxh3::Xxh3::new();

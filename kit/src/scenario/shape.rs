@@ -51,7 +51,10 @@ impl Shape {
         let stages = if plan.stages.is_empty() { &ramp[..] } else { &plan.stages };
         let (end, mut begins, mut from, mut slopes) = (plan.duration.0.as_secs_f64(), 0.0, 0.0, Vec::new());
         for &LoadStage { lasts, to: Share(to) } in stages {
-            let (whole, left) = (lasts.0.as_secs_f64(), f64::max(end - begins, 0.0));
+            let (whole, left) = (lasts.0.as_secs_f64(), end - begins);
+            if left < 1e-6 {
+                break;
+            }
             let (lasts, to) = if whole > left { (left, from + (to - from) * left / whole) } else { (whole, to) };
             slopes.push(Slope { begins, lasts, from, to });
             (begins, from) = (begins + lasts, to);

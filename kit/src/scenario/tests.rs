@@ -239,3 +239,78 @@ fn chaos_reaches_every_kind_with_a_subset_for_each_seed_and_its_plans_replay() {
 fn a_name_cannot_lead_out_of_a_folder() {
     assert_eq!(plan_with(SCENARIO, &setting(&["name=/../a b"])).unwrap().file_name(), "----a-b");
 }
+
+/// Each bot's shifts, in whole seconds. One that lasts to the end ends at 999.
+fn shifts(text: &str, options: &Options) -> Vec<Vec<(u64, u64)>> {
+    let run = Source { origin: "toy.toml".into(), text: text.into() }.prepare(&[&Toy], options).unwrap();
+    let replayed = Source { origin: "plan.toml".into(), text: run.plan.to_toml() };
+    let replayed = replayed.prepare(&[&Toy], &Options { shard: options.shard, ..Options::default() }).unwrap();
+    let seconds = |time: crate::Time| (time.as_secs_f64().round() as u64).min(999);
+    let of = |run: Run| -> Vec<Vec<_>> {
+        let seats = run.seats().into_iter();
+        seats.map(|seat| seat.shifts.iter().map(|shift| (seconds(shift.start), seconds(shift.end))).collect()).collect()
+    };
+    let shifts = of(run);
+    assert_eq!(shifts, of(replayed));
+    shifts
+}
+
+const SPIKES: &str = r#"
+bots = [{ script = "toy.player", count = 4 }]
+stages = [
+    { for = "20s", to = "50%" },
+    { for = "0s", to = "100%" },
+    { for = "10s", to = "100%" },
+    { for = "30s", to = "25%" },
+    { for = "10s", to = "50%" },
+]"#;
+
+#[test]
+fn stages_start_stop_and_restart_bots_and_stretch_with_the_duration() {
+    let expected = [vec![(0, 999)], vec![(10, 60), (60, 999)], vec![(20, 50)], vec![(20, 40)]];
+    assert_eq!(
+        (shifts(SPIKES, &Options::default()), plan(SPIKES).unwrap().duration),
+        (expected.into(), Span::secs(70))
+    );
+    let doubled = shifts(SPIKES, &Options { duration: Some(Span::secs(140)), ..Options::default() });
+    assert_eq!(doubled[2], [(40, 100)]);
+    assert_eq!(shifts(SPIKES, &setting(&["duration=15s"])), [vec![(0, 999)], vec![(10, 999)], vec![], vec![]]);
+    let odd = shifts(SPIKES, &Options { shard: "1/2".parse().unwrap(), ..Options::default() });
+    assert_eq!(odd, [vec![(10, 60), (60, 999)], vec![(20, 40)]]);
+}
+
+const OPEN: &str = r#"
+duration = "100s"
+ramp = "40s"
+bots = [{ script = "toy.player", arrivals = "12/min", stay = "7s" }]"#;
+
+#[test]
+fn an_open_population_arrives_at_its_rate_whatever_the_duration() {
+    let starts = |options: &Options| shifts(OPEN, options).iter().map(|shifts| shifts[0].0).collect::<Vec<_>>();
+    assert_eq!(starts(&Options::default()), [0, 20, 28, 35, 40, 45, 50, 55, 60, 65, 70, 75, 80, 85, 90, 95]);
+    assert_eq!(shifts(OPEN, &Options::default())[5], [(45, 52)]);
+    assert_eq!(
+        starts(&Options { duration: Some(Span::secs(50)), ..Options::default() }),
+        [0, 14, 20, 25, 30, 35, 40, 45]
+    );
+    assert_eq!(starts(&Options { bots: Some(8), ..Options::default() }), [0, 28, 40, 50, 60, 70, 80, 90]);
+}
+
+#[test]
+fn a_load_shape_that_makes_no_sense_is_refused() {
+    for (text, change, expected) in [
+        (SPIKES, "ramp=5s", "either a ramp or [[stages]]"),
+        (SPIKES, "stages=[{ for = '1s', to = '99%' }]", "to = \"100%\""),
+        (SPIKES, "stages.0.for=7d", "at most a week"),
+        (SPIKES, "stages.0.upto=5%", "unknown key `upto`"),
+        (OPEN, "bots.0.count=5", "either `count` or `arrivals`"),
+        (OPEN, "bots.0.arrivals=20", "\"20/s\""),
+        (OPEN, "bots.0.arrivals=0/s", "above 0"),
+        (OPEN, "bots.0.arrivals=1e300/s", "at most 2000000"),
+        (OPEN, "bots.0.stay=0s", "longer than"),
+        (OPEN, "bots.0={ script = 'toy.player', arrivals = '1/s' }", "`stay` beside it"),
+    ] {
+        let message = plan_with(text, &setting(&[change])).unwrap_err();
+        assert!(message.contains(expected), "{change}: {message}");
+    }
+}

@@ -1,16 +1,20 @@
 //! Whole runs of a toy game against servers that misbehave in each way that must not pass.
 
+mod load;
+mod numbers;
+mod shards;
 mod toy;
+mod web;
 
-use simul_kit::harness::{Options, Source};
+use std::path::Path;
+
 use simul_kit::results::RunResult;
 use simul_kit::{Catalog, Verdict};
 use tokio::sync::mpsc;
 
 use self::toy::{Conduct, Toy, ToyServer};
-use crate::command::{execute, leave_out_simulation};
-use crate::load;
-use crate::target::Target;
+use crate::command::execute;
+use crate::sources::Sources;
 
 const SCENARIO: &str = r#"
     duration = "1s"
@@ -23,17 +27,44 @@ const SCENARIO: &str = r#"
 
 const CATALOG: Catalog = Catalog::new(&[&Toy], &[("toy", SCENARIO)]);
 
-fn swarm(urls: &[&str], changes: &[&str]) -> RunResult {
-    swarm_until(urls, changes, mpsc::channel(1).1)
+/// Runs a command line and saves its results in `out`.
+fn command_until(words: &[&str], out: &Path, interrupts: mpsc::Receiver<()>) -> Result<RunResult, String> {
+    let words = words.iter().map(Into::into).chain(["--out".into(), out.into()]).collect();
+    let (result, out) = execute(CATALOG, words, || Ok(interrupts))?;
+    crate::output::save(&result, &out)?;
+    Ok(result)
 }
 
-fn swarm_until(urls: &[&str], changes: &[&str], interrupts: mpsc::Receiver<()>) -> RunResult {
-    let options = Options { overrides: changes.iter().map(|set| set.parse().unwrap()).collect(), ..Options::default() };
-    let mut run = Source { origin: "toy".into(), text: SCENARIO.into() }.prepare(CATALOG.games, &options).unwrap();
-    leave_out_simulation(&mut run).unwrap();
-    let targets = Target::resolve_all(&urls.iter().map(|url| url.parse().unwrap()).collect::<Vec<_>>()).unwrap();
-    let steering = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    steering.block_on(load::run(run, targets, interrupts)).unwrap()
+fn command_into(words: &[&str], out: &Path) -> Result<RunResult, String> {
+    command_until(words, out, mpsc::channel(1).1)
+}
+
+fn command(words: &[&str]) -> Result<RunResult, String> {
+    command_into(words, tempfile::tempdir().unwrap().path())
+}
+
+/// The words of a run. Each of `changes` is a flag, or else the value of a `--set`.
+fn run<'a>(urls: &[&'a str], changes: &[&'a str]) -> Vec<&'a str> {
+    let flag = |change: &&'a str| (!change.starts_with("--")).then_some("--set").into_iter().chain([*change]);
+    let targets = urls.iter().flat_map(|url| ["--target", url]);
+    ["run", "toy"].into_iter().chain(targets).chain(changes.iter().flat_map(flag)).collect()
+}
+
+fn swarm(urls: &[&str], changes: &[&str]) -> RunResult {
+    command(&run(urls, changes)).unwrap()
+}
+
+/// Runs the test called `name` in a process of its own with `variables`, and says whether this is that process.
+fn in_own_process(name: &str, variables: &[(&str, &str)]) -> bool {
+    const MARK: &str = "SIMUL_TEST_CHILD";
+    if std::env::var_os(MARK).is_some() {
+        return true;
+    }
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    let ended = child.arg(name).env(MARK, "").envs(variables.iter().copied()).output().unwrap();
+    let output = String::from_utf8_lossy(&ended.stdout);
+    assert!(ended.status.success() && output.contains("1 passed"), "{output}");
+    false
 }
 
 fn against(conduct: Conduct, changes: &[&str]) -> RunResult {
@@ -65,10 +96,9 @@ fn assert_first_reason(result: &RunResult, verdict: Verdict, words: &str) {
 
 #[test]
 fn an_honest_server_passes_twice_with_fresh_seeds_and_an_address_for_each_bot() {
-    let (server, out) = (ToyServer::start(Conduct::Honest), tempfile::tempdir().unwrap());
-    let words = ["run", "toy", "--target", &server.url, "--bots", "6", "--out", out.path().to_str().unwrap()];
+    let server = ToyServer::start(Conduct::Honest);
     let seeds = [(); 2].map(|()| {
-        let (result, _) = execute(CATALOG, words.map(Into::into).into()).unwrap();
+        let result = swarm(&[&server.url], &["--bots=6"]);
         assert_eq!(causes(&result), [""; 0]);
         assert_eq!(result.verdict == Verdict::Pass, result.reasons.is_empty());
         assert_eq!((result.bots, result.faults.len(), result.minimums.len(), result.probes.len()), (6, 0, 0, 0));
@@ -76,21 +106,34 @@ fn an_honest_server_passes_twice_with_fresh_seeds_and_an_address_for_each_bot() 
         assert_eq!(result.latency_ms["toy.reply"].count, result.checks["echoes"].examined);
         assert_eq!(result.counters["bytes_in"], result.traffic_in["number"].wire_bytes);
         assert!(result.command.starts_with("simul-swarm run toy --target"));
-        result.seed
+        (result.seed, result.run_id)
     });
-    assert_ne!(seeds[0], seeds[1]);
-    assert_eq!(server.peers.lock().len(), if crate::machine::has_source_addresses() { 6 } else { 1 });
+    assert!(seeds[0].0 != seeds[1].0 && seeds[0].1 != seeds[1].1);
+    assert_eq!(server.peers.lock().len(), if Sources::automatic() == Sources::Loopback { 6 } else { 1 });
 }
 
 #[test]
 fn bad_input_is_refused_before_any_bot_connects() {
     let (server, file) = (ToyServer::start(Conduct::Honest), tempfile::NamedTempFile::new().unwrap());
-    let refusal = |flags: [&str; 2]| {
-        let words = ["run", "toy", "--target", &server.url].into_iter().chain(flags);
-        execute(CATALOG, words.map(Into::into).collect()).unwrap_err()
-    };
-    assert!(refusal(["--set", r#"plant=["lie"]"#]).contains("plants lie"));
-    assert!(refusal(["--out", file.path().to_str().unwrap()]).contains("cannot write the results there"));
+    let (secure, not_pem) = (server.url.replace("http", "https"), format!("--ca={}", file.path().display()));
+    for (url, change, expected) in [
+        (&server.url, r#"plant=["lie"]"#, "plants lie"),
+        (&server.url, "--connect-rate=2", "not every bot starts within the duration of 1s"),
+        (&server.url, "--header-env=X-Key=SIMUL_NO_SUCH_VARIABLE", "x-key: its environment variable is unset"),
+        (&server.url, "--header-env=X-Key: hunter 2", "expected a header and the name of a variable"),
+        (&server.url, "--source=::1", "--source"),
+        (&server.url, "--shard=0/5", "at most 4 shards"),
+        (&server.url, "--start-at=99999999999999999", "at most a day from now"),
+        (&server.url, "--prometheus=nonsense", "--prometheus nonsense"),
+        (&server.url, &not_pem, "expected a --target with https"),
+        (&secure, &not_pem, "expected certificates in PEM"),
+    ] {
+        let error = command(&run(&[url], &[change])).unwrap_err();
+        assert!(error.contains(expected) && !error.contains("hunter"), "{change}: {error}");
+    }
+    assert!(
+        command_into(&run(&[&server.url], &[]), file.path()).unwrap_err().contains("cannot write the results there")
+    );
     assert!(server.peers.lock().is_empty());
 }
 
@@ -99,6 +142,7 @@ fn a_wrong_answer_fails_its_check() {
     assert_first_reason(&against(Conduct::Lies, &[]), Verdict::Fail, "sent 5, received 6");
 }
 
+/// k6 issue 4283.
 #[test]
 fn nothing_listening_is_no_data_without_waiting_out_the_run() {
     let (url, _taken) = closed_port();
@@ -136,15 +180,19 @@ fn bots_that_never_connect_are_counted_with_the_cause() {
     let result = swarm(&[&server.url, &closed], &[]);
     assert_eq!((result.verdict, causes(&result)), (Verdict::Inconclusive, vec!["target unheard", "bots missing"]));
     let detail = &result.reasons[1].detail;
-    assert!(detail.starts_with("2 of 4 bots connected") && detail.contains("refused"), "{detail}");
+    assert!(detail.contains("2 open, 2 failed") && detail.contains("refused"), "{detail}");
 
     let result = against(Conduct::Honest, &[&beside_echo("toy.absent")]);
-    assert_first_reason(&result, Verdict::Inconclusive, "4 of 5 bots connected");
+    assert_first_reason(&result, Verdict::Inconclusive, "4 open, 1 failed");
 }
 
 #[test]
 fn bots_that_are_accepted_and_ignored_are_counted() {
-    assert_first_reason(&against(Conduct::Full, &[]), Verdict::Inconclusive, "3 of the 4 bots that connected never");
+    assert_first_reason(
+        &against(Conduct::Seats(1), &[]),
+        Verdict::Inconclusive,
+        "3 of the 4 bots that connected never",
+    );
 }
 
 #[test]
@@ -173,6 +221,7 @@ fn a_panic_in_a_task_or_a_check_fails() {
 fn an_interrupted_run_is_inconclusive_though_it_is_short_of_a_threshold() {
     let (server, (interrupt, interrupts)) = (ToyServer::start(Conduct::Honest), mpsc::channel(1));
     interrupt.try_send(()).unwrap();
-    let changes = ["bots.0.script=toy.stubborn", "duration=1h", "thresholds.messages=> 1000000"];
-    assert_first_reason(&swarm_until(&[&server.url], &changes, interrupts), Verdict::Inconclusive, "interrupted");
+    let changes = ["duration=1h", "thresholds.messages=> 1000000"];
+    let result = command_until(&run(&[&server.url], &changes), tempfile::tempdir().unwrap().path(), interrupts);
+    assert_first_reason(&result.unwrap(), Verdict::Inconclusive, "interrupted");
 }

@@ -8,19 +8,36 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use simul_kit::{
-    Bot, Bug, Check, Described, Entry, Flow, Game, Host, Judge, Mistake, Parts, Server, Setup, Stream, Violation,
+    Bot, Bug, Check, Described, Entry, Flow, Game, Host, Judge, Mistake, Pace, Parts, Server, Setup, Violation,
 };
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
+use tokio_rustls::TlsAcceptor;
+
+use crate::target::Pipe;
 
 const PACE: Duration = Duration::from_millis(20);
 
 pub struct Toy;
 
-/// Each script but the first has a vice.
-const SCRIPTS: [&str; 7] =
-    ["toy.echo", "toy.panicky", "toy.hog", "toy.absent", "toy.quitter", "toy.stubborn", "toy.confusing"];
+/// From `toy.panicky` on, each script has a vice.
+const SCRIPTS: [&str; 14] = [
+    "toy.echo",
+    "toy.paced",
+    "toy.web",
+    "toy.inventor",
+    "toy.flood",
+    "toy.panicky",
+    "toy.hog",
+    "toy.absent",
+    "toy.quitter",
+    "toy.stubborn",
+    "toy.confusing",
+    "toy.dissenter",
+    "toy.blabber",
+    "toy.dawdler",
+];
 
 impl Game for Toy {
     fn name(&self) -> &'static str {
@@ -58,7 +75,17 @@ async fn play(bot: Bot, script: String) {
         "toy.hog" => std::thread::sleep(Duration::from_millis(400)),
         "toy.absent" => return host.stopping().await,
         "toy.confusing" => host.record(Event::Nonsense),
+        "toy.paced" => return keep_pace(&bot).await.unwrap(),
+        "toy.web" => return super::web::play(&bot).await,
+        "toy.inventor" => invented(bot.id.0).for_each(|sample| host.latency("toy.invented", sample)),
+        "toy.flood" => return flood(host).await,
+        "toy.dissenter" => host.record(Event::Opinion("no")),
+        "toy.dawdler" if host.timeout(PACE * 10, host.stopping()).await.is_ok() => return,
+        "toy.blabber" => panic!("{:?}", host.headers()),
         _ => {}
+    }
+    if bot.id.0 == 0 || bot.id.0 == 1 {
+        host.record(Event::Opinion("yes"));
     }
     let echoes = async {
         while converse(&bot).await.is_err() && script != "toy.quitter" {
@@ -87,7 +114,43 @@ async fn converse(bot: &Bot) -> io::Result<()> {
     Ok(())
 }
 
+async fn keep_pace(bot: &Bot) -> io::Result<()> {
+    let host = &bot.host;
+    let (mut stream, mut pace) = (host.connect(bot.target(0)).await?, Pace::new(host, PACE));
+    for sent in 0.. {
+        let Some(intended) = pace.next().await else { break };
+        let sent_at = host.now();
+        stream.write_u32(sent).await?;
+        host.record(Event::Echo { sent, received: stream.read_u32().await? });
+        host.message(Flow::In, "number", 4, 4);
+        host.paced_latency("toy.reply", intended, sent_at);
+    }
+    Ok(())
+}
+
+/// Latencies that a test knows in advance. Each bot's are of another size, so no average of percentiles is right.
+pub fn invented(bot: u32) -> impl Iterator<Item = Duration> + Clone {
+    (1..=500 * u64::from(bot + 1)).map(move |number| Duration::from_micros(number * 7_u64.pow(bot % 5)))
+}
+
+/// Counts the memory of the process after one million samples, and after ten.
+async fn flood(host: &Host) {
+    let mut samples = invented(3).cycle();
+    for (name, thousands) in [("toy.kib_after_1m", 1000), ("toy.kib_after_10m", 9000)] {
+        for _ in 0..thousands {
+            samples.by_ref().take(1000).for_each(|sample| host.latency("toy.invented", sample));
+            tokio::task::yield_now().await;
+        }
+        // The samples reach the timeline and the live view.
+        host.sleep(Duration::from_secs(3)).await;
+        let status = std::fs::read_to_string("/proc/self/status").unwrap();
+        let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")).unwrap();
+        host.count(name, resident.trim_end_matches("kB").trim().parse().unwrap());
+    }
+}
+
 enum Event {
+    Opinion(&'static str),
     Echo { sent: u32, received: u32 },
     Nonsense,
 }
@@ -101,7 +164,11 @@ impl Check for Echoes {
     type Event = Event;
 
     fn observe(&mut self, entry: &Entry<'_, Event>, judge: &mut Judge<'_>) {
-        let Event::Echo { sent, received } = *entry.event else { return self.confused = true };
+        let (sent, received) = match *entry.event {
+            Event::Echo { sent, received } => (sent, received),
+            Event::Opinion(opinion) => return judge.metrics().attest(Self::NAME, "the question", opinion),
+            Event::Nonsense => return self.confused = true,
+        };
         judge.examined("same-number", 1);
         if sent != received {
             judge.violation(Violation::new("same-number", entry.actor, format!("sent {sent}, received {received}")));
@@ -122,8 +189,10 @@ pub enum Conduct {
     Dies,
     /// Never answers at all.
     Mute,
-    /// Answers only its first connection.
-    Full,
+    /// Takes this long over the next answer.
+    Pauses(Duration),
+    /// Answers only so many connections at a time.
+    Seats(usize),
 }
 
 const HONEST_ANSWERS: u32 = 5;
@@ -137,9 +206,13 @@ pub struct ToyServer {
 
 impl ToyServer {
     pub fn start(conduct: Conduct) -> ToyServer {
+        ToyServer::start_with(conduct, None)
+    }
+
+    pub fn start_with(conduct: Conduct, tls: Option<TlsAcceptor>) -> ToyServer {
         let (runtime, host) = (Runtime::new().unwrap(), Host::real("."));
         let mut listener = runtime.block_on(host.listen("127.0.0.1:0")).unwrap();
-        let url = format!("http://{}", listener.local_address().unwrap());
+        let url = format!("{}://{}", if tls.is_some() { "wss" } else { "http" }, listener.local_address().unwrap());
         let peers = Arc::<Mutex<BTreeSet<_>>>::default();
         let seen = peers.clone();
         runtime.spawn(async move {
@@ -150,17 +223,27 @@ impl ToyServer {
                     () = host.stopping() => return drop(listener),
                 };
                 seen.lock().insert(peer.ip());
-                let conduct = if conduct == Conduct::Full && !connections.is_empty() { Conduct::Mute } else { conduct };
-                connections.spawn(answer(host.clone(), stream, conduct));
+                while connections.try_join_next().is_some() {}
+                let is_full = matches!(conduct, Conduct::Seats(seats) if connections.len() >= seats);
+                let (host, tls, conduct) = (host.clone(), tls.clone(), if is_full { Conduct::Mute } else { conduct });
+                connections.spawn(async move {
+                    match tls {
+                        Some(tls) => answer(host, tls.accept(stream).await?, conduct).await,
+                        None => answer(host, stream, conduct).await,
+                    }
+                });
             }
         });
         ToyServer { url, peers, _runtime: runtime }
     }
 }
 
-async fn answer(host: Host, mut stream: Stream, conduct: Conduct) -> io::Result<()> {
+async fn answer(host: Host, mut stream: impl Pipe, conduct: Conduct) -> io::Result<()> {
     loop {
         let number = stream.read_u32().await?;
+        if let (Conduct::Pauses(pause), HONEST_ANSWERS) = (conduct, number) {
+            host.sleep(pause).await;
+        }
         match (conduct, number >= HONEST_ANSWERS) {
             (Conduct::Mute, _) | (Conduct::Freezes, true) => {}
             (Conduct::Lies, true) => stream.write_u32(number + 1).await?,

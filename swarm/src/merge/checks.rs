@@ -1,0 +1,60 @@
+//! The checks of a sharded run: each shard's findings, and what only two shards together can show.
+
+use std::collections::BTreeMap;
+
+use simul_kit::Verdict;
+use simul_kit::results::{CheckResult, Evidence, RunResult};
+
+use super::Part;
+use super::sums::add_counts;
+
+const CLAUSE: &str = "across-shards";
+const EVIDENCE_KEPT: usize = 10;
+
+pub fn add(sum: &mut CheckResult, part: &CheckResult) {
+    sum.examined += part.examined;
+    sum.violations += part.violations;
+    add_counts(&mut sum.clauses, &part.clauses);
+    add_counts(&mut sum.excused, &part.excused);
+    for what in &part.left_out {
+        if !sum.left_out.contains(what) {
+            sum.left_out.push(what.clone());
+        }
+    }
+    sum.evidence.extend(part.evidence.iter().cloned());
+    sum.evidence.truncate(EVIDENCE_KEPT);
+    sum.verdict = match (sum.violations, sum.examined) {
+        (0, 0) => Verdict::Inconclusive,
+        (0, _) => Verdict::Pass,
+        _ => Verdict::Fail,
+    };
+}
+
+/// Fails each check for which two shards give different accounts of one subject.
+pub fn compare_accounts(whole: &mut RunResult, parts: &[Part]) {
+    let mut first_accounts = BTreeMap::new();
+    let mut findings = BTreeMap::<&String, CheckResult>::new();
+    for Part { shard, .. } in parts {
+        for (check, accounts) in &shard.accounts {
+            let found = findings.entry(check).or_default();
+            for (subject, account) in accounts {
+                let (first_shard, first) = *first_accounts.entry((check, subject)).or_insert((shard.index, account));
+                found.examined += u64::from(first_shard != shard.index);
+                if first != account {
+                    let summary = format!("shard {first_shard} saw {first}, and shard {} saw {account}", shard.index);
+                    found.violations += 1;
+                    let (clause, subject) = (CLAUSE.into(), subject.clone());
+                    found.evidence.push(Evidence { clause, subject, summary, ..Evidence::default() });
+                }
+            }
+        }
+    }
+    for (name, mut found) in findings {
+        if let Some(first) = found.evidence.first() {
+            let detail = format!("{name} failed: {}: {}", first.subject, first.summary);
+            whole.add_reason(Verdict::Fail, format!("{name}: {CLAUSE}"), detail);
+        }
+        found.clauses.insert(CLAUSE.into(), found.examined);
+        add(whole.checks.entry(name.clone()).or_default(), &found);
+    }
+}

@@ -1,0 +1,37 @@
+//! Where results go.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use simul_kit::results::RunResult;
+use simul_reports::printable;
+
+fn unwritable(folder: &Path, error: &io::Error) -> String {
+    format!("{}: cannot write the results there: {error}", folder.display())
+}
+
+/// Makes sure before any load that its results can be kept.
+pub fn prepare(folder: &Path) -> Result<(), String> {
+    simul_reports::prepare(folder).map_err(|error| unwritable(folder, &error))
+}
+
+pub fn save(result: &RunResult, folder: &Path) -> Result<(), String> {
+    simul_reports::save(result, folder).map_err(|error| unwritable(folder, &error))
+}
+
+pub fn publish(result: &RunResult, folder: &Path) -> Result<(), String> {
+    // The summary is printed even when the disk has filled since the start, so that the run is not wholly lost.
+    let saved = save(result, folder);
+    simul_reports::print_summary(result);
+    saved?;
+    _ = writeln!(io::stdout(), "  report: {}", printable(&folder.join("report.html").to_string_lossy()));
+    Ok(())
+}
+
+/// Writes a line to standard error.
+pub fn say(line: &str) {
+    // Unlike `eprintln!` this survives a closed log, but the test runner cannot capture it.
+    if !cfg!(test) {
+        _ = writeln!(io::stderr(), "{}", printable(line));
+    }
+}
