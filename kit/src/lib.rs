@@ -15,6 +15,7 @@ mod pace;
 mod random;
 #[doc(hidden)]
 pub mod results;
+mod rows;
 mod run;
 mod scenario;
 mod secrets;
@@ -46,6 +47,7 @@ pub mod harness {
     pub use crate::host::platform::{Acceptor, BoxFuture, Disk, DiskFile, Platform, Socket, Wire, Work};
     pub use crate::host::real::Real;
     pub use crate::host::{host_on, host_with_bugs};
+    pub use crate::rows::{Rows, same_name};
     pub use crate::run::{Cast, Run, Seat};
     pub use crate::scenario::{MOST_BOTS, MOST_SEED, Options, Plan, Source};
     pub use crate::verdict::Ending;

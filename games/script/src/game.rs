@@ -8,8 +8,8 @@ use simul_kit::{Bug, Check, Described, Game, Mistake, Parts, Server, Setup, Time
 use crate::bot::{self, Role};
 use crate::check::Steps;
 use crate::language::{self, Shared};
-use crate::rows::Rows;
 use crate::server;
+use simul_kit::harness::Rows;
 
 const CSV: &str = "csv";
 

@@ -5,7 +5,6 @@ mod check;
 mod failure;
 mod game;
 mod language;
-mod rows;
 mod server;
 mod timers;
 

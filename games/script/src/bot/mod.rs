@@ -20,8 +20,8 @@ use self::socket::Socket;
 use crate::check::{Clause, Event, Passed};
 use crate::failure::Failure;
 use crate::language::{Action, Loop, Program, Row, Scope, Step, Values};
-use crate::rows::Rows;
 use crate::timers::{self, Timer};
+use simul_kit::harness::Rows;
 
 /// A bot tells the check of its first step that passes, and then of this many at a time.
 const BATCH: u64 = 256;

@@ -8,8 +8,8 @@ use simul_kit::{Mistake, Settings};
 use super::pattern::{Capture, Matcher, Pattern};
 use super::template::{Resolve, Source, Template};
 use super::{Handler, Program, Scope, written};
-use crate::rows::same_name;
 use crate::timers::Timer;
+use simul_kit::harness::same_name;
 
 const BUILT_IN_VALUES: [&str; 3] = ["bot", "run", "unique"];
 /// The metrics `script.NAME` that the bots keep themselves.

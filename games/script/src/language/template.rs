@@ -10,7 +10,7 @@ use serde_json::{Number, Value};
 use simul_kit::Random;
 
 use crate::failure::Failure;
-use crate::rows::Rows;
+use simul_kit::harness::Rows;
 
 /// All but the unreserved characters of a URI.
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_').remove(b'~');

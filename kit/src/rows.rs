@@ -1,4 +1,4 @@
-//! The columns of a CSV file that a script uses.
+//! The columns of a CSV file that a game uses.
 
 use csv::{ReaderBuilder, StringRecord};
 
@@ -113,6 +113,8 @@ impl Rows {
         Ok(rows)
     }
 
+    /// How many rows there are.
+    #[expect(clippy::len_without_is_empty, reason = "a file without rows is refused")]
     pub fn len(&self) -> usize {
         self.cells.len().checked_div(self.width).unwrap_or(0)
     }
