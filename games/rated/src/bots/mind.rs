@@ -90,6 +90,7 @@ impl Mind {
         } else if (resigns || self.role == Role::Canceller) && position.ply >= 2 {
             return vec![(glance, Intent::Act(Action::Resign))];
         }
+        let may_move = may_move && self.role != Role::NoShow;
         let Some(chosen) = may_move.then(|| self.choose(position)).flatten() else { return Vec::new() };
         let left = position.time_left(now);
         let first = match ending {
@@ -99,6 +100,8 @@ impl Mind {
             _ => self.random.random_bool(IDLE_DRAW_OFFERS).then_some(Action::OfferDraw),
         };
         let think = match ending {
+            // Only the server's timer can end this game.
+            _ if flags && self.random.random() => left + PATIENCE,
             // Around the very instant that the flag is due, on either side of it.
             _ if flags => (left + between(&mut self.random, 0, 700)).saturating_sub(Duration::from_millis(250)),
             Some(Ending::Resigns(_) | Ending::Agreed | Ending::Repetition) => PATIENCE.min(left / 3),

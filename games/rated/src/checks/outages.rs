@@ -47,6 +47,7 @@ impl Struck {
 #[derive(Clone, Copy)]
 pub(super) struct Owed {
     pub start: Time,
+    pub end: Time,
     /// How long after its start the last renewal before it can have been sent.
     pub last_renewal: Duration,
 }
@@ -90,10 +91,11 @@ impl Outages {
         stopping.map(move |struck| (struck.start.max(from), struck.end.min(until)))
     }
 
-    /// The earliest fault that certainly kept `owner` from renewing for longer than [`GAP`] by `until`, and was still in
-    /// force at `from` or came later.
-    pub(super) fn first_owed(&self, owner: &str, from: Time, until: Time, margin: Duration) -> Option<Owed> {
-        self.0.iter().filter(|struck| struck.overlaps(from, until) && struck.can_stop(owner)).find_map(|struck| {
+    /// The faults that certainly kept `owner` from renewing for longer than [`GAP`] by `until`, and were still in force
+    /// at `from` or came later, the earliest first.
+    pub(super) fn owed(&self, owner: &str, from: Time, until: Time, margin: Duration) -> impl Iterator<Item = Owed> {
+        let stopping = self.0.iter().filter(move |struck| struck.overlaps(from, until) && struck.can_stop(owner));
+        stopping.filter_map(move |struck| {
             let is_long = struck.end.min(until) - struck.start > GAP + margin;
             let last_renewal = match struck.fault.kind {
                 FaultKind::Crash | FaultKind::PowerCut if struck.is_on(owner) && struck.end > from => Duration::ZERO,
@@ -104,7 +106,7 @@ impl Outages {
                 }
                 _ => return None,
             };
-            Some(Owed { start: struck.start, last_renewal })
+            Some(Owed { start: struck.start, end: struck.end, last_renewal })
         })
     }
 

@@ -41,6 +41,6 @@ bugs! {
         "Pairing does not look whether a ticket was cancelled.";
     rating_doubled: "rating-doubled", "ratings", "rated-chaos", 0,
         "An ended game is delivered twice and rated both times.";
-    timers_lost: "timers-lost-in-takeover", "liveness", "rated-chaos", 0,
+    timers_lost: "timers-lost-in-takeover", "clock-fairness", "rated-chaos", 0,
         "A new owner sets no deadline for the games it reloads.";
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use simul_kit::Judge;
+use simul_kit::{Judge, Time};
 
 use super::turn::Length;
 use super::{Court, Game, TOLERANCE};
@@ -36,7 +36,9 @@ impl Game {
         {
             // A sign of life that crossed the claim on its way does not count.
             let present_at = self.seats[!by as usize].present_at.filter(|at| *at + TOLERANCE < self.decided_at);
-            let away = present_at.into_iter().chain(self.taken_over).max().map(|at| self.decided_at - at);
+            let restarted = self.waits_restarted(court, self.decided_at - ABANDONED_AFTER);
+            let away =
+                [present_at, self.taken_over, restarted].into_iter().flatten().max().map(|at| self.decided_at - at);
             let tolerance =
                 TOLERANCE + court.outages.drift(ABANDONED_AFTER, self.decided_at - ABANDONED_AFTER, judge.now());
             self.verify(court, judge, "true-flag", away.is_none_or(|away| away + tolerance >= ABANDONED_AFTER), || {
@@ -46,10 +48,19 @@ impl Game {
         self.judge_promptness(court, limit, flagged, judge);
     }
 
+    /// The waits for a first move and for an absent player start again after an outage, with nothing in the log to say
+    /// so. This is the end of the last one between `from` and the owner's decision.
+    fn waits_restarted(&self, court: &Court<'_>, from: Time) -> Option<Time> {
+        let (owner, _) = self.owner.as_ref()?;
+        court.outages.owed(owner, from, self.decided_at, TOLERANCE).map(|owed| owed.end).max()
+    }
+
     fn judge_forfeit(&self, court: &Court<'_>, limit: Duration, judge: &mut Judge<'_>) {
         let (case, mover) = (court.case, court.case.mover(self.ply));
         let (most, due, tolerance) = if judge.sees_everything() {
             let Length { most, tolerance, .. } = self.length(court, judge);
+            let restarted = self.running(court).and_then(|(_, since)| self.waits_restarted(court, since));
+            let most = restarted.filter(|_| self.ply < 2).map_or(most, |at| judge.now() - at);
             let link = case.bot(mover).and_then(|bot| judge.link(bot));
             (most, self.credit_due(court, link, most).filter(|_| self.ply >= 2).unwrap_or_default(), tolerance)
         } else if let Some(earliest) = self.turn.not_before {

@@ -45,7 +45,7 @@ impl Game {
             let used = if let Run::Stopped { used, .. } = turn.run { used } else { Duration::ZERO };
             return Some((used.saturating_sub(tolerance), used + tolerance));
         };
-        let owed = turn.runner.as_ref().and_then(|owner| outages.first_owed(owner, since, now, tolerance));
+        let owed = turn.runner.as_ref().and_then(|owner| outages.owed(owner, since, now, tolerance).next());
         let latest =
             owed.map(|owed| owed.start + owed.last_renewal).into_iter().chain(turn.handed_over).fold(now, Time::min);
         Some(((used + (earliest - since)).saturating_sub(tolerance), used + (latest - since) + tolerance))

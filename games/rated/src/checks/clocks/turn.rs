@@ -176,7 +176,7 @@ impl Game {
         let (earliest, latest) = (turn.arrivals.first().map_or(now, |arrival| arrival.left), exact.unwrap_or(now));
 
         let tolerance = TOLERANCE + court.outages.drift(latest - since + court.terms.cap, since - GAP * 5, now);
-        let owed = turn.runner.as_ref().and_then(|owner| court.outages.first_owed(owner, since, latest, tolerance));
+        let owed = turn.runner.as_ref().and_then(|owner| court.outages.owed(owner, since, latest, tolerance).next());
         // An owner takes moves until it notices that it is cut off.
         let stop = owed.map(|owed| owed.start + GAP).into_iter().chain(turn.handed_over).min();
         Length {
