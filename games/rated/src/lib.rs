@@ -21,9 +21,13 @@ pub use settings::LagPolicy;
 /// What this crate's own test suites reach for. It is no part of the public interface.
 #[doc(hidden)]
 pub mod internals {
+    pub use crate::pgn::read as read_pgn;
     pub use crate::protocol::*;
     pub use crate::rules::fair_play::Suspect;
+    pub use crate::rules::game::{Game, Setup};
     pub use crate::rules::pairing::Pool;
+    pub use crate::rules::rating::after_period;
+    pub use crate::rules::table::{Arrival, Table, Verdict};
     pub use crate::server::processes;
     pub use crate::server::store::ops::*;
     pub use crate::server::store::postgres::Server as Postgres;

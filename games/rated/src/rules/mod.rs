@@ -9,6 +9,3 @@ pub(crate) mod planted;
 pub(crate) mod position;
 pub(crate) mod rating;
 pub(crate) mod table;
-
-#[cfg(test)]
-mod tests;
