@@ -26,16 +26,19 @@ pub async fn match_players(node: Arc<Node>) {
 }
 
 async fn match_once(node: &Node) -> Stored<()> {
-    let (mut pairs, mut expired) = (Vec::new(), Vec::new());
+    let (mut pairs, mut expired, mut ageless) = (Vec::new(), Vec::new(), false);
     for mut cohort in node.store.call(ReadSeekers(node.cluster.id)).await? {
+        ageless |= cohort.iter().any(|seeker| seeker.waited_ms == 0);
         expired.extend(cohort.extract_if(.., |seeker| seeker.waited_ms >= TICKET_LIFE_MS).map(|seeker| seeker.ticket));
         pairs.extend(pairing::pair(cohort));
     }
     expired.truncate(MOST_PAIRS);
     pairs.truncate(MOST_PAIRS);
     let proposed = pairs.len();
-    if proposed + expired.len() > 0 {
+    if proposed > 0 {
         node.host.probe(probes::PAIRS_CHOSEN);
+    }
+    if proposed + expired.len() > 0 || ageless {
         let games = node.store.call(Pair { node: node.cluster.id, pairs, expired }).await?;
         if games.len() < proposed {
             node.host.probe(probes::MATCH_LOST_RACE);

@@ -79,6 +79,18 @@ async fn windows_widen_by_25_every_2_seconds_up_to_400() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn windows_go_on_widening_after_the_stores_clock_is_set_back() {
+    let rig = Rig::start(1).await;
+    *rig.network.skipped.lock() = std::time::Duration::from_secs(3600);
+    let (ann, bob) = (rig.player().await, rig.stranger().register(json!({"name": "bob", "rating": 1600})).await);
+    let ticket = queue(&ann, blitz()).await;
+    queue(&bob, blitz()).await;
+    *rig.network.skipped.lock() = std::time::Duration::ZERO;
+    rig.wait(5000).await;
+    assert_eq!(status(&ann, &ticket).await, "matched");
+}
+
+#[tokio::test(start_paused = true)]
 async fn pools_and_cohorts_do_not_mix() {
     let rig = Rig::start(1).await;
     let cohort = |name| json!({"time_control": "3+2", "rated": true, "cohort": name});

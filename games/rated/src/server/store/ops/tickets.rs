@@ -189,6 +189,9 @@ pub struct Pair {
 impl Pair {
     pub(super) async fn run(&self, tx: &mut Tx<'_>) -> Stored<Vec<GameId>> {
         let held = leases::hold(tx, self.node).await?;
+        // If the store's clock has gone back, a ticket would neither widen nor expire until it caught up.
+        let from_the_future = "UPDATE tickets SET enqueued_at = ?1 WHERE status = 'searching' AND enqueued_at > ?1";
+        tx.execute(from_the_future, values![tx.now]).await?;
         let mut started = Vec::new();
         for &tickets in &self.pairs {
             started.extend(reserve(tx, tickets, &held).await?);
