@@ -89,8 +89,9 @@ fn no_acknowledged_move_is_lost_or_doubled_when_one_node_is_killed_and_another_f
 
     println!("{}", finished.output);
     let result = finished.result();
-    assert!(result.checks.values().all(|check| check.violations == 0));
-    assert!(result.checks["one-move-per-ply"].verdict == Verdict::Pass && result.counters["rated.moves"] > 200);
+    // The run itself fails, since one of its targets went away for good.
+    assert!(result.checks.values().all(|check| check.verdict == Verdict::Pass));
+    assert!(result.checks["one-move-per-ply"].examined > 2000 && result.counters["rated.moves"] > 200);
     database.query(
         "CREATE VIEW log AS SELECT game_id, seq, body::json->>'type' AS kind, body::json->>'ply' AS ply FROM events",
     );

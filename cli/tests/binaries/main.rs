@@ -2,9 +2,11 @@
 #![expect(clippy::disallowed_methods, reason = "the tests are outside the simulation")]
 
 mod common;
+mod rated_server;
 mod script;
 mod script_peer;
 mod simulator;
+mod staging;
 mod swarm;
 mod world;
 mod world_files;

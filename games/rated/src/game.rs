@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use simul_kit::{Bug, Described, Game, Mistake, Parts, Population, Setup};
 
-use crate::bots::{self, Habits, Role};
+use crate::bots::{self, Accounts, Habits, Role};
 use crate::playbook::Playbook;
 use crate::settings::Settings;
 use crate::{checks, server};
@@ -52,7 +52,10 @@ impl Game for Rated {
     }
 
     fn inputs(&self) -> Vec<Described> {
-        vec![Described { name: "pgn", about: "Games for the chess players to replay, with their clocks" }]
+        vec![
+            Described { name: "pgn", about: "Games for the chess players to replay, with their clocks" },
+            Described { name: "accounts", about: "Existing accounts for the chess players: CSV with a `token` column" },
+        ]
     }
 
     fn probes(&self) -> Vec<&'static str> {
@@ -79,8 +82,17 @@ impl Game for Rated {
             playbook = read;
         }
         let playbook = Arc::new(playbook);
-        for population in &setup.populations {
-            add_script(&mut parts, population, &settings, playbook.clone())?;
+        let players = |population: &&Population| match script_of(population) {
+            Script::Player(_) => population.count as usize,
+            _ => 0,
+        };
+        let sizes: Vec<_> = setup.populations.iter().map(players).collect();
+        let accounts = match setup.input("accounts") {
+            Some(file) => Accounts::deal(file, &sizes)?,
+            None => vec![Accounts::default(); sizes.len()],
+        };
+        for (population, accounts) in setup.populations.iter().zip(accounts) {
+            add_script(&mut parts, population, &settings, accounts, playbook.clone())?;
         }
         server::processes(&settings).into_iter().for_each(|process| parts.server(process));
         checks::add_to(&mut parts, settings.lag_policy);
@@ -88,18 +100,21 @@ impl Game for Rated {
     }
 }
 
+fn script_of(population: &Population) -> Script {
+    SCRIPTS.iter().find(|(name, ..)| *name == population.script).expect("the harness knows the scripts").1
+}
+
 fn add_script(
     parts: &mut Parts,
     population: &Population,
     settings: &Settings,
+    accounts: Accounts,
     playbook: Arc<Playbook>,
 ) -> Result<(), Mistake> {
-    let (_, script, _) =
-        SCRIPTS.iter().find(|(name, ..)| *name == population.script).expect("the harness knows the scripts");
-    match *script {
+    match script_of(population) {
         Script::Player(role) => {
             let habits = Habits::read(&population.settings)?;
-            parts.script(move |bot| bots::play(bot, role, habits, playbook.clone()));
+            parts.script(move |bot| bots::play(bot, role, habits, accounts.clone(), playbook.clone()));
         }
         Script::Spectator { slow } => {
             population.settings.parse::<NoKeys>()?;

@@ -68,7 +68,8 @@ async fn serve(flags: Flags) -> Result<ExitCode, Failure> {
         router = router.merge(world.insert(started).router());
     }
     let rated = simul_rated::Service::start(&host, flags.rated.config(address, &flags.data, flags.no_limits)).await?;
-    let figures: Vec<metrics::Source> = vec![Box::new(rated.metrics())];
+    let mut figures: Vec<metrics::Source> = vec![Box::new(rated.metrics())];
+    figures.extend(world.as_ref().map(|world| Box::new(world.metrics()) as metrics::Source));
     let router = router.merge(rated.router()).route("/metrics", metrics::route(host.clone(), figures));
     _ = writeln!(std::io::stdout(), "listening on {address}");
     let second_signal = async {

@@ -1,7 +1,8 @@
 //! Scripted players, spectators and an operator.
 //!
-//! Every bot registers afresh and assumes nothing about the server's past, so a used server serves as well as a new one.
+//! The players of a run meet only each other and leave nothing open, so a server in use serves as well as a new one.
 
+mod accounts;
 mod api;
 mod mind;
 mod onlookers;
@@ -18,6 +19,7 @@ use serde::Deserialize;
 use simul_kit::{Host, Mistake, Settings, Share};
 use simul_web::Backoff;
 
+pub(crate) use self::accounts::Accounts;
 pub(crate) use self::onlookers::{operate, spectate};
 pub(crate) use self::planted::BUGS;
 pub(crate) use self::player::play;

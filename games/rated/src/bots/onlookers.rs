@@ -7,12 +7,13 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 use simul_kit::{Bot, Time};
 
+use super::accounts::is_of_run;
 use super::api::{Api, Route};
 use super::socket::{Manners, Socket};
 use super::table::Table;
 use super::{between, rest};
 use crate::history::{Fact, Lobby};
-use crate::protocol::{GameId, GamePage, Review};
+use crate::protocol::{GameId, GamePage, Profile, REVIEW_PAGE, Review};
 
 /// The server pings an anonymous socket every 5 s.
 const MANNERS: Manners = Manners { silence: Duration::from_secs(12), pong_delay: Duration::ZERO };
@@ -56,17 +57,26 @@ async fn watch(bot: &Bot, api: &Api, socket: &mut Socket, game: GameId, slow: bo
     table.leave();
 }
 
-/// Confirms most reviews, each twice over, and dismisses the rest. It gives up if the server refuses its token.
+/// Confirms most reviews of this run's players, each twice over, and dismisses the rest of them. It gives up if the
+/// server refuses its token.
 pub(crate) async fn operate(bot: Bot, token: String) {
     let (host, api) = (&bot.host, Api::anonymous(&bot).with_token(&token));
-    let mut random = host.rng();
+    let (mut random, mut query) = (host.rng(), String::new());
     while !host.is_stopping() {
-        let reviews = match api.attempt::<Vec<Review>>(Route::get("rated.review", "/v1/reviews".into())).await {
+        let reviews = match api.attempt::<Vec<Review>>(Route::get("rated.review", format!("/v1/reviews{query}"))).await
+        {
             Some((Ok(reviews), _)) => reviews,
             Some((Err(_), _)) => return,
             None => Vec::new(),
         };
+        // Other people's reviews stay open, and may fill the first page.
+        query = reviews.get(REVIEW_PAGE - 1).map_or(String::new(), |last| format!("?after={}", last.review_id));
         for review in reviews.iter().take_while(|_| !host.is_stopping()) {
+            let suspect =
+                api.attempt::<Profile>(Route::get("rated.review", format!("/v1/players/{}", review.player_id)));
+            if !matches!(suspect.await, Some((Ok(profile), _)) if is_of_run(&profile.name, &bot)) {
+                continue;
+            }
             let verb = if random.random_ratio(4, 5) { "confirm" } else { "dismiss" };
             if verb == "confirm" {
                 host.record(Fact::Lobby(Lobby::Confirming(review.game_id)));

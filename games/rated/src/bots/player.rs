@@ -4,10 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rand::Rng;
-use rand_distr::StandardNormal;
 use serde::de::IgnoredAny;
 use simul_kit::{Bot, Host, Random, random_stream};
 
+use super::accounts::{Accounts, Identity, register, sign_in};
 use super::api::{Api, Route};
 use super::sitting::Sitting;
 use super::socket::{Command, Manners, Socket};
@@ -15,10 +15,8 @@ use super::table::Table;
 use super::{Habits, Role, between, rest};
 use crate::history::{Fact, Lobby, Play};
 use crate::playbook::Playbook;
-use crate::protocol::{Credentials, GameId, GamePage, GameView, NewPlayer, PlayerId, Profile, Status};
+use crate::protocol::{GameId, GamePage, GameView, PlayerId, Profile, Status};
 
-/// The mean rating on Lichess.
-const MEAN_RATING: f64 = 1656.0;
 const CHEAT_PONG_DELAY: Duration = Duration::from_millis(500);
 /// Longer than the opponent must wait to claim the win.
 const SULK: Duration = Duration::from_secs(45);
@@ -32,6 +30,8 @@ pub(super) struct Stranger;
 pub(super) struct Player {
     pub host: Host,
     pub id: PlayerId,
+    /// The run's id, which keeps its tickets from meeting anyone else's.
+    pub cohort: Arc<str>,
     pub api: Api,
     pub socket: Socket,
     pub role: Role,
@@ -39,23 +39,36 @@ pub(super) struct Player {
     pub random: Random,
     /// Notices can be repeated, and must not lead back into this game.
     pub last_game: Option<GameId>,
+    /// The only one whose challenge is answered: anyone else may be from outside the run.
+    pub last_opponent: Option<PlayerId>,
+    past: Option<GameId>,
     playbook: Arc<Playbook>,
 }
 
 /// The script of every kind of player.
-pub(crate) async fn play(bot: Bot, role: Role, habits: Habits, playbook: Arc<Playbook>) {
+pub(crate) async fn play(bot: Bot, role: Role, habits: Habits, accounts: Accounts, playbook: Arc<Playbook>) {
     for name in ["rated.moves", "rated.games"] {
         bot.host.count(name, 0);
     }
+    let token = accounts.token(&bot);
     while !bot.host.is_stopping() {
-        let registered = tokio::select! {
+        let identity = async {
+            match token {
+                Some(token) => sign_in(&bot, &habits, token).await,
+                None => register(&bot, &habits).await,
+            }
+        };
+        let identity = tokio::select! {
             biased;
-            player = Player::register(&bot, role, habits, playbook.clone()) => player,
+            identity = identity => identity,
             () = bot.host.stopping() => return,
         };
-        if let Some(player) = registered
-            && player.live().await.is_ok()
-        {
+        let finished = match identity {
+            Some(identity) => Player::new(&bot, identity, role, habits, playbook.clone()).live().await.is_ok(),
+            // A refused account stays refused, and a bot that leaves early keeps the run from passing.
+            None => token.is_some(),
+        };
+        if finished {
             return;
         }
         rest(&bot.host, READ_AGAIN).await;
@@ -63,19 +76,13 @@ pub(crate) async fn play(bot: Bot, role: Role, habits: Habits, playbook: Arc<Pla
 }
 
 impl Player {
-    async fn register(bot: &Bot, role: Role, habits: Habits, playbook: Arc<Playbook>) -> Option<Self> {
-        let (host, api) = (bot.host.clone(), Api::anonymous(bot));
-        let mut random = host.rng();
-        let drawn = MEAN_RATING + f64::from(habits.rating_spread) * random.sample::<f64, _>(StandardNormal);
-        let rating = drawn.clamp(400.0, 3000.0) as u16;
-        let new = NewPlayer { name: bot.id.to_string(), rating: Some(rating) };
-        let Credentials { player_id: id, token } =
-            api.insist(Route::post("rated.lobby", "/v1/players".into(), &new)).await.ok()?;
-        host.record(Fact::Lobby(Lobby::Joined { player: id, rating: rating.into() }));
-        let api = api.with_token(&token);
+    fn new(bot: &Bot, identity: Identity, role: Role, habits: Habits, playbook: Arc<Playbook>) -> Self {
+        let (host, cohort, Identity { id, api, rating, past }) = (bot.host.clone(), bot.run_id.clone(), identity);
+        host.record(Fact::Lobby(Lobby::Joined { player: id, rating }));
         let pong_delay = if role == Role::LagCheat { CHEAT_PONG_DELAY } else { Duration::ZERO };
         let socket = Socket::open(bot, api.headers(), Manners { silence: Duration::from_secs(5), pong_delay });
-        Some(Self { host, id, api, socket, role, habits, random, last_game: None, playbook })
+        let (random, last_game, last_opponent) = (host.rng(), past, None);
+        Self { host, id, cohort, api, socket, role, habits, random, last_game, last_opponent, past, playbook }
     }
 
     async fn live(mut self) -> Result<(), Stranger> {
@@ -113,6 +120,7 @@ impl Player {
         let (view, tap) = self.api.insist_tapped::<Box<GameView>>(route).await;
         let view = view.ok()?;
         tap.record_received(Fact::Play(game, Play::Viewed { view: view.clone(), record: true }));
+        self.last_opponent = Some(if view.white == self.id { view.black } else { view.white });
         if view.white == self.id {
             self.host.count("rated.games", 1);
             self.host.count(&format!("rated.endings.{}", super::api::json(&view.termination).trim_matches('"')), 1);
@@ -153,6 +161,7 @@ impl Player {
             let route =
                 Route::get("rated.history", format!("/v1/players/{}/games?limit={}", self.id, Lobby::HISTORY_PAGE));
             let Ok(GamePage { games, .. }) = self.api.insist(route).await else { return };
+            let games: Vec<_> = games.into_iter().take_while(|summary| Some(summary.game_id) != self.past).collect();
             let shown = games.iter().any(|summary| summary.game_id == game && summary.white_rating.is_some());
             self.host.record(Fact::Lobby(Lobby::History(games)));
             if shown || !view.rated || view.status != Status::Finished || !self.host.is_stopping() {

@@ -29,7 +29,8 @@ impl Player {
     /// Queues until the ticket resolves. Gives the player's game, if one came of it or turned up meanwhile.
     pub(super) async fn seek(&mut self) -> Result<Option<GameId>, Stranger> {
         let (time_control, rated, began) = (self.habits.time_control, self.habits.rated, self.host.now());
-        let new = NewTicket { time_control, rated, cohort: None, idempotency_key: Some(self.key()) };
+        let new =
+            NewTicket { time_control, rated, cohort: Some(self.cohort.to_string()), idempotency_key: Some(self.key()) };
         self.host.record(Fact::Lobby(Lobby::Seeking { time_control, rated }));
         let answer = self.api.insist(Route::post("rated.ticket", "/v1/matchmaking/tickets".into(), &new)).await;
         let outcome = match answer {
@@ -111,7 +112,8 @@ impl Player {
             let game = match arrival {
                 Arrival::Frame(ServerFrame::Matched { game_id }) => Some(game_id),
                 Arrival::Frame(ServerFrame::Challenge { challenge })
-                    if challenge.opponent == self.id && challenge.status == ChallengeStatus::Open =>
+                    if Some(challenge.challenger) == self.last_opponent
+                        && challenge.status == ChallengeStatus::Open =>
                 {
                     let verb = if self.random.random_ratio(3, 4) { "accept" } else { "decline" };
                     self.settle(&challenge, verb).await

@@ -31,6 +31,8 @@ pub struct Profile {
     pub player_id: PlayerId,
     /// Their name.
     pub name: String,
+    /// The rating that they start from in each pool.
+    pub first_rating: f64,
     /// Their rating in each time control in which they have a rated game.
     pub ratings: BTreeMap<TimeControl, Rating>,
     /// Their live game.

@@ -3,7 +3,7 @@
 //! | Route | Body | Reply |
 //! |---|---|---|
 //! | `POST /v1/players` | [`NewPlayer`] | 201 [`Credentials`] |
-//! | `GET /v1/players/{id}` | | [`Profile`] |
+//! | `GET /v1/players/{id}`, `/v1/me` | | [`Profile`] |
 //! | `GET /v1/players/{id}/games?before=&limit=` | | [`GamePage`] of ended games |
 //! | `POST /v1/matchmaking/tickets` | [`NewTicket`] | 202 [`Ticket`] |
 //! | `GET`, `DELETE /v1/matchmaking/tickets/{id}` | | [`Ticket`] |
@@ -48,3 +48,5 @@ pub const MAX_NAME_CHARS: usize = 40;
 pub const MAX_CHAT_CHARS: usize = 400;
 /// The longest `client_move_id`, `idempotency_key`, `cohort` or `tournament_id`, in characters.
 pub const MAX_KEY_CHARS: usize = 64;
+/// The most reviews in one answer.
+pub const REVIEW_PAGE: usize = 100;

@@ -70,6 +70,7 @@ async fn a_missing_forged_or_foreign_token() {
         ("GET", scene.ticket.clone()),
         ("DELETE", scene.ticket.clone()),
         ("GET", "/v1/challenges".into()),
+        ("GET", "/v1/me".into()),
         ("POST", format!("{}/accept", scene.challenge)),
         ("POST", format!("{}/decline", scene.challenge)),
     ] {
@@ -85,7 +86,7 @@ async fn a_missing_forged_or_foreign_token() {
     {
         scene.game.act(&scene.other, action).await.blames(403, "two players");
     }
-    for (method, path, _) in routes.iter().skip(5).filter(|route| route.1 != "/v1/challenges") {
+    for (method, path, _) in routes.iter().skip(5).filter(|route| route.1 != "/v1/challenges" && route.1 != "/v1/me") {
         scene.game.black.call(method, path, "").await.blames(403, "another player");
     }
     white.get("/v1/reviews").await.blames(403, "operator");

@@ -58,7 +58,7 @@ async fn pgn_has_clocks_and_keeps_names_as_text() {
     let rig = Rig::start(1).await;
     let name = r#"x"] [Result "1-0"] \ {Żółć}"#;
     let white = rig.stranger().register(json!({"name": name})).await;
-    assert_eq!(white.profile().await["name"], name);
+    has(&white.get("/v1/me").await.is(200), json!({"player_id": white.id, "name": name, "first_rating": 1500.0}));
     let game = Game::between(white, rig.player().await, json!({"tournament_id": "\"; --\\"})).await;
     game.play("f2f3 e7e5").await;
     rig.wait(61_500).await;

@@ -32,6 +32,10 @@ pub async fn profile(State(node): Shared, _: Anyone, Id(player): Id<PlayerId>) -
     reply(200, &node.store.call(ReadProfile(player)).await??)
 }
 
+pub async fn own_profile(State(node): Shared, Player(player): Player) -> Reply {
+    reply(200, &node.store.call(ReadProfile(player)).await??)
+}
+
 pub async fn enqueue(State(node): Shared, Player(player): Player, Body(new): Body<NewTicket>) -> Reply {
     if let Some(cohort) = &new.cohort {
         text::check("cohort", cohort, MAX_KEY_CHARS)?;

@@ -28,6 +28,7 @@ type Upgrade = Result<WebSocketUpgrade, WebSocketUpgradeRejection>;
 pub fn router(node: Arc<Node>) -> Router {
     Router::new()
         .route("/v1/players", post(lobby::register))
+        .route("/v1/me", get(lobby::own_profile))
         .route("/v1/players/{id}", get(lobby::profile))
         .route("/v1/players/{id}/games", get(games::history))
         .route("/v1/matchmaking/tickets", post(lobby::enqueue))

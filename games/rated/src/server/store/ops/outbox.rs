@@ -4,14 +4,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{Decided, Record, deny, games, players};
 use crate::claims::Claim;
-use crate::protocol::{Code, GameId, GameSummary, Rating, Review, ReviewId, ReviewStatus};
+use crate::protocol::{Code, GameId, GameSummary, REVIEW_PAGE, Rating, Review, ReviewId, ReviewStatus};
 use crate::rules::fair_play::Suspect;
 use crate::rules::rating::after_game;
 use crate::server::store::sql::{Row, Stored, Tx, values};
 
 /// The most games that a consumer takes at once.
 pub const OUTBOX_PAGE: usize = 50;
-const REVIEW_PAGE: u32 = 100;
 
 async fn waiting(tx: &mut Tx<'_>, consumer: &str) -> Stored<Vec<GameId>> {
     let sql = "SELECT game_id FROM outbox WHERE consumer = ?1 ORDER BY ended_at, game_id LIMIT ?2";
@@ -124,7 +123,7 @@ impl ReadReviews {
     pub(super) async fn run(&self, tx: &mut Tx<'_>) -> Stored<Vec<Review>> {
         let sql = "SELECT id, game_id, player, mean_ms, deviation_ms, status FROM reviews
                    WHERE status = 'open' AND id > ?1 ORDER BY id LIMIT ?2";
-        tx.all(sql, values![self.0.map_or(i64::MIN, |id| id.0.cast_signed()), REVIEW_PAGE], read_review).await
+        tx.all(sql, values![self.0.map_or(i64::MIN, |id| id.0.cast_signed()), REVIEW_PAGE as u64], read_review).await
     }
 }
 

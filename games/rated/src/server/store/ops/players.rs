@@ -32,13 +32,14 @@ pub struct ReadProfile(pub PlayerId);
 
 impl ReadProfile {
     pub(super) async fn run(&self, tx: &mut Tx<'_>) -> Stored<Decided<Profile>> {
-        let sql = "SELECT name, game_id FROM players WHERE id = ?1";
-        let Some((name, game_id)) = tx.one(sql, values![self.0], |row| Ok((row.take()?, row.take()?))).await? else {
+        let sql = "SELECT name, first_rating, game_id FROM players WHERE id = ?1";
+        let player = tx.one(sql, values![self.0], |row| Ok((row.take()?, row.take()?, row.take()?))).await?;
+        let Some((name, first_rating, game_id)) = player else {
             return deny(Code::NotFound, "no such player");
         };
         let sql = "SELECT time_control, rating, rd, volatility, games FROM ratings WHERE player = ?1";
         let ratings = tx.all(sql, values![self.0], |row| Ok((row.take()?, read_rating(row)?))).await?;
-        Ok(Ok(Profile { player_id: self.0, name, ratings: ratings.into_iter().collect(), game_id }))
+        Ok(Ok(Profile { player_id: self.0, name, first_rating, ratings: ratings.into_iter().collect(), game_id }))
     }
 }
 
