@@ -161,3 +161,17 @@ fn an_unfair_turn_is_drawn_as_it_was_and_as_it_was_charged() {
     let sent = evidence.steps.iter().find(|step| step.text.starts_with("move 3")).unwrap();
     assert_eq!((&*sent.by, sent.to.as_deref(), sent.at_s, sent.arrived_s), ("bot 0", Some("rated-1"), 3.1, Some(3.2)));
 }
+
+#[test]
+fn the_wait_for_a_first_move_starts_again_after_an_outage() {
+    let no_show_at = |at| {
+        let (mut trial, crash) =
+            (simulated(ClockFairness::new(LagPolicy::Refilling)), Fault::new(FaultKind::Crash, Some("store")));
+        trial.store(started(GAME, Origin::Challenge)).node("rated-1", Claim::Loaded { game: GAME, seq: 0, epoch: 1 });
+        trial.at(1000).start_fault(&crash).at(5000).end_fault(&crash).at(at);
+        trial.node("rated-1", Claim::Decided { game: GAME, seq: 1, rtt_ms: None });
+        broken(trial.commit(white_loses(1, 0, Termination::NoShow, Clocks { white_ms: 60_000, black_ms: 60_000 })))
+    };
+    assert_eq!(no_show_at(20_050), None);
+    assert_eq!(no_show_at(19_900).as_deref(), Some("true-flag"));
+}

@@ -18,6 +18,7 @@ use tokio::sync::mpsc;
 use super::extract::{Anyone, Params, no_such_id, no_token, parse, respond};
 use super::{Reply, Shared, Upgrade, websocket};
 use crate::protocol::{ClientFrame, Code, GameId, MAX_BODY_BYTES, Refusal, Seq, ServerFrame};
+use crate::rules::planted::Planted;
 use crate::server::edge::hub::{Member, Nudge, Pulse};
 use crate::server::store::ops::ReadProfile;
 use crate::server::wire::{Answer, Ask, Call, Change, Read, json};
@@ -265,7 +266,7 @@ impl Session {
                     answer => return (game, answer),
                 }
                 // A request this old is no sign that the player is there, and must not restart their clock.
-                call.caller = None;
+                call.caller.take_if(|_| !Planted::on(&node.host).old_watch_counts);
             }
         });
     }
