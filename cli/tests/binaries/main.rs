@@ -3,6 +3,7 @@
 
 mod common;
 mod rated_server;
+mod reports;
 mod script;
 mod script_peer;
 mod simulator;

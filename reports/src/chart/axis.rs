@@ -56,12 +56,15 @@ impl Axis {
     /// From zero to exactly `end`.
     pub fn up_to(end: f64) -> Axis {
         let end = end.max(1.0);
-        Axis::stepped(0.0..end, round_step(end, 8.0))
+        Axis::stepped(0.0..end, round_step(end, 8.0).max(1.0))
     }
 
-    /// Whole powers of ten of milliseconds, round every one of `values`.
+    /// Whole powers of ten of milliseconds, round every one of `values`. Zero lies on the floor.
     pub fn latency(values: impl IntoIterator<Item = f64>) -> Axis {
-        let (low, high) = extremes(values.into_iter().map(|value| value.max(LEAST_MS)), (f64::MAX, LEAST_MS));
+        let (low, high) = extremes(
+            values.into_iter().filter(|value| *value > 0.0).map(|value| value.max(LEAST_MS)),
+            (f64::MAX, LEAST_MS),
+        );
         let first = low.min(high).log10().floor() as i32;
         let last = (high.log10().ceil() as i32).max(first + 1);
         let ticks = (first..=last).step_by((last - first) as usize / 8 + 1).map(|power| 10_f64.powi(power)).collect();

@@ -17,9 +17,14 @@ const GAP: i32 = 14;
 pub struct Band {
     pub span: Range<f64>,
     pub colour: RGBColor,
-    pub label: String,
-    /// For when the full labels of a chart do not all fit.
-    pub short_label: String,
+    /// From the longest to the shortest. A chart takes the longest kind of which all fit.
+    pub labels: [String; 3],
+}
+
+impl Band {
+    pub fn moment(at: f64, colour: RGBColor, label: &str) -> Band {
+        Band { span: at..at, colour, labels: [label; 3].map(String::from) }
+    }
 }
 
 /// A band's label, in one of the rows above a chart.
@@ -52,23 +57,23 @@ pub fn stripes(bands: &[Band], pixel: impl Fn(f64) -> i32) -> Vec<(i32, i32, RGB
 
 /// Places labels so that none meets another or leaves the picture. Those that find no room are left out, last first.
 pub fn place_labels(bands: &[Band], pixel: impl Fn(f64) -> i32) -> Vec<Label> {
-    let place = |text: fn(&Band) -> &String| {
+    let place = |length: usize, lanes: usize| {
         let mut labels: Vec<Label> = Vec::new();
         for (index, band) in bands.iter().enumerate().take(MOST_LABELS) {
-            let text = printable(text(band));
+            let text = printable(&band.labels[length]);
             let width = text_width(&text, LABEL_SIZE) as i32 + GAP;
             let left = pixel(band.span.start).min(WIDTH as i32 - width);
             let right = (left + width).max(pixel(band.span.end) + GAP);
             let meets = |other: &Label| other.across.start < right && left < other.across.end;
             let is_free = |lane: &usize| !labels.iter().any(|other| other.lane == *lane && meets(other));
-            if let Some(lane) = (0..MOST_LANES).find(is_free).filter(|_| left >= 0) {
+            if let Some(lane) = (0..lanes).find(is_free).filter(|_| left >= 0) {
                 labels.push(Label { band: index, text, lane, across: left..right });
             }
         }
         labels
     };
-    let full = place(|band| &band.label);
-    if full.len() == bands.len() { full } else { place(|band| &band.short_label) }
+    let full = [0, 1].into_iter().map(|length| place(length, MOST_LANES - 1)).find(|all| all.len() == bands.len());
+    full.unwrap_or_else(|| place(2, MOST_LANES))
 }
 
 #[cfg(test)]
@@ -79,8 +84,7 @@ mod tests {
         let band = |start: &f64| Band {
             span: *start..*start,
             colour: RGBColor(0, 0, 0),
-            label: "1 crash".into(),
-            short_label: "1".into(),
+            labels: ["1 crash ".repeat(20), "1 crash".into(), "1".into()],
         };
         let labels = place_labels(&starts.iter().map(band).collect::<Vec<_>>(), |at| at as i32);
         labels.into_iter().map(|label| (label.text, label.lane, label.across.start)).collect()

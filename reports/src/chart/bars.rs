@@ -4,10 +4,12 @@ use plotters::coord::ranged1d::Ranged;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 
-use super::{Axis, BOTTOM, Key, LABEL_FONT, LABEL_SIZE, LEFT, PALETTE, Picture, RIGHT, Sample, TOP, WIDTH};
+use super::{Axis, BOTTOM, Key, LABEL_FONT, LABEL_SIZE, LEFT, PALETTE, Picture, RIGHT, Style, TOP, WIDTH};
 use super::{plane, shortened, svg, text_width};
 use crate::words::printable;
 
+/// The style sheet leaves text of this colour, and white text, as it is.
+const DARK_INK: RGBColor = RGBColor(0x11, 0x11, 0x11);
 const ROW_HEIGHT: i32 = 76;
 const BAR_HEIGHT: i32 = 34;
 
@@ -45,15 +47,19 @@ pub fn draw(bars: &[Bar], x: &Axis, colours: &[(&str, RGBColor)]) -> Picture {
 
     let pixel = |at: f64| x.map(&at, (LEFT as i32, (WIDTH - RIGHT) as i32 - 1));
     let label_font = TextStyle::from(LABEL_FONT).pos(Pos::new(HPos::Left, VPos::Center));
-    // The style sheet leaves white text white.
-    let span_font = TextStyle::from(LABEL_FONT).color(&WHITE).pos(Pos::new(HPos::Center, VPos::Center));
+    let span_font = |&RGBColor(red, green, _): &RGBColor| {
+        let ink = if u32::from(red) + 2 * u32::from(green) > 320 { &DARK_INK } else { &WHITE };
+        TextStyle::from(LABEL_FONT).color(ink).pos(Pos::new(HPos::Center, VPos::Center))
+    };
     let height = TOP + (ROW_HEIGHT * bars.len() as i32) as u32 + BOTTOM + 8;
     let svg = svg(height, |canvas| {
         plane(canvas, TOP, x, &Axis::blank())?;
         for (bar, row) in bars.iter().zip(1..) {
             let foot = TOP as i32 + row * ROW_HEIGHT - 4;
             let label = shortened(&bar.label, WIDTH - LEFT - 16);
-            canvas.draw(&Text::new(label, (LEFT as i32 + 10, foot - BAR_HEIGHT - 17), &label_font))?;
+            let start = bar.spans.first().map_or(0, |(_, from, _)| pixel(*from));
+            let start = start.min((WIDTH - 4 - text_width(&label, LABEL_SIZE)) as i32).max(LEFT as i32 + 10);
+            canvas.draw(&Text::new(label, (start, foot - BAR_HEIGHT - 17), &label_font))?;
             for (name, from, to) in &bar.spans {
                 let (left, right) = (pixel(*from), pixel(*to));
                 let (_, colour) = colours.iter().find(|(known, _)| known == name).expect("every name has a colour");
@@ -64,12 +70,12 @@ pub fn draw(bars: &[Bar], x: &Axis, colours: &[(&str, RGBColor)]) -> Picture {
                     canvas.draw(&Text::new(
                         printable(name),
                         (left.midpoint(right), foot - BAR_HEIGHT / 2),
-                        &span_font,
+                        &span_font(colour),
                     ))?;
                 }
             }
         }
         Ok(())
     });
-    Picture { svg, height, keys: colours.iter().map(|(name, colour)| Key::new(name, *colour, Sample::Area)).collect() }
+    Picture { svg, height, keys: colours.iter().map(|(name, colour)| Key::new(name, *colour, Style::Area)).collect() }
 }

@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use plotters::prelude::*;
 use simul_kit::results::HeatMapData;
 
-use super::{Axis, BOTTOM, Key, LEFT, Picture, RIGHT, Sample, TOP, WIDTH, plane, svg};
+use super::{Axis, BOTTOM, Key, LEFT, Picture, RIGHT, Style, TOP, WIDTH, plane, svg};
 use crate::words::count;
 
-/// Finer cells are merged, which bounds the size of the page.
-const MOST_CELLS_A_SIDE: u32 = 64;
+/// A finer cell could not be seen.
+const MOST_CELLS_A_SIDE: u32 = 128;
+/// Of those that are not empty. More are merged, which bounds the size of the page.
+const MOST_CELLS: usize = 3000;
 const GROUND: RGBColor = RGBColor(0x14, 0x16, 0x22);
 /// Steps of viridis, which brightens steadily for every kind of colour vision.
 const SHADES: [RGBColor; 5] = [
@@ -20,10 +22,18 @@ const SHADES: [RGBColor; 5] = [
     RGBColor(0xfd, 0xe7, 0x25),
 ];
 
-/// The side of a cell as it is drawn.
-pub fn cell_side(map: &HeatMapData) -> u32 {
+/// The side of a cell as it is drawn, and the counts in such cells.
+pub fn merged(map: &HeatMapData) -> (u32, BTreeMap<(u32, u32), u64>) {
     let cell = map.cell.max(1);
-    cell.saturating_mul(map.width.max(map.height).div_ceil(cell).div_ceil(MOST_CELLS_A_SIDE).max(1))
+    let mut side = cell.saturating_mul(map.width.max(map.height).div_ceil(cell).div_ceil(MOST_CELLS_A_SIDE).max(1));
+    loop {
+        let mut cells = BTreeMap::new();
+        map.cells.iter().for_each(|(x, y, amount)| *cells.entry((x - x % side, y - y % side)).or_default() += amount);
+        if cells.len() <= MOST_CELLS {
+            return (side, cells);
+        }
+        side = side.saturating_mul(2);
+    }
 }
 
 /// The greatest count of each shade, evenly spaced on a logarithmic scale.
@@ -36,11 +46,7 @@ fn ceilings(greatest: u64) -> Vec<u64> {
 }
 
 pub fn draw(map: &HeatMapData) -> Picture {
-    let side = cell_side(map);
-    let mut cells: BTreeMap<_, u64> = BTreeMap::new();
-    for (x, y, amount) in &map.cells {
-        *cells.entry((x - x % side, y - y % side)).or_default() += amount;
-    }
+    let (side, cells) = merged(map);
     let ceilings = ceilings(cells.values().copied().max().unwrap_or(1));
     let shades = &SHADES[SHADES.len() - ceilings.len()..];
 
@@ -60,7 +66,7 @@ pub fn draw(map: &HeatMapData) -> Picture {
     let floors = [1].into_iter().chain(ceilings.iter().map(|ceiling| ceiling.saturating_add(1)));
     let keys = floors.zip(&ceilings).zip(shades).map(|((floor, ceiling), shade)| {
         let name = if floor >= *ceiling { count(*ceiling) } else { format!("{} to {}", count(floor), count(*ceiling)) };
-        Key::new(&name, *shade, Sample::Area)
+        Key::new(&name, *shade, Style::Area)
     });
     Picture { svg, height: full_height, keys: keys.collect() }
 }
@@ -71,9 +77,9 @@ mod tests {
 
     #[test]
     fn fine_cells_are_merged_and_no_count_is_lost() {
-        let cells = vec![(0, 0, 40_000), (10, 120, 60_000), (7990, 7990, 1)];
+        let cells = vec![(0, 0, 40_000), (10, 60, 60_000), (7990, 7990, 1)];
         let map = HeatMapData { width: 8000, height: 8000, cell: 10, cells, ..HeatMapData::default() };
-        assert_eq!(cell_side(&map), 130);
+        assert_eq!(merged(&map).0, 70);
         let names: Vec<_> = draw(&map).keys.into_iter().map(|key| key.name).collect();
         assert_eq!(names, ["1 to 10", "11 to 100", "101 to 1,000", "1,001 to 10,000", "10,001 to 100,000"]);
     }

@@ -33,7 +33,7 @@ const LABEL_FONT: (&str, u32) = ("sans-serif", 27);
 /// What the style sheet enlarges a label to on a phone.
 const LABEL_SIZE: u32 = 25;
 /// A line with no more points than this has a dot on each.
-const MOST_DOTS: usize = 24;
+const MOST_DOTS: usize = 16;
 /// The style sheet dashes a line of this opacity.
 const BASELINE_OPACITY: f64 = 0.75;
 
@@ -58,13 +58,37 @@ type Plane<'a> = DrawingArea<SVGBackend<'a>, Cartesian2d<Axis, Axis>>;
 pub struct Series {
     pub name: String,
     pub points: Vec<Option<(f64, f64)>>,
-    /// It is what the series before it is compared with, and is drawn dashed in that one's colour.
-    pub is_baseline: bool,
+    pub style: Style,
 }
 
 impl Series {
     pub fn new(name: impl Into<String>, points: impl IntoIterator<Item = Option<(f64, f64)>>) -> Series {
-        Series { name: name.into(), points: points.into_iter().collect(), is_baseline: false }
+        Series { name: name.into(), points: points.into_iter().collect(), style: Style::Line }
+    }
+
+    pub fn styled(self, style: Style) -> Series {
+        Series { style, ..self }
+    }
+
+    fn draw(&self, plane: &Plane<'_>, colour: RGBColor) -> Drawn {
+        let (colour, width) = (colour.mix(self.style.opacity()), self.style.width());
+        let dot = if self.style == Style::Baseline { colour.stroke_width(2) } else { colour.filled() };
+        // Scraps of line among gaps read worse than dots.
+        let is_sparse = self.points.iter().flatten().count() * 3 < self.points.len() * 2;
+        for stretch in self.points.split(Option::is_none) {
+            let points: Vec<_> = stretch.iter().flatten().copied().collect();
+            let is_line = points.len() > if is_sparse { MOST_DOTS } else { 1 };
+            if !is_line || (self.points.len() <= MOST_DOTS && self.style != Style::Area) {
+                points.iter().try_for_each(|point| plane.draw(&Circle::new(*point, 3 + width / 2, dot)))?;
+            }
+            if is_line && self.style == Style::Area {
+                let feet = [(points[points.len() - 1].0, 0.0), (points[0].0, 0.0)];
+                plane.draw(&Polygon::new([&points[..], &feet].concat(), colour.filled()))?;
+            } else if is_line {
+                plane.draw(&PathElement::new(points, colour.stroke_width(width)))?;
+            }
+        }
+        Ok(())
     }
 
     pub fn values(&self) -> impl Iterator<Item = f64> {
@@ -87,32 +111,40 @@ pub struct Chart {
 pub struct Key {
     pub name: String,
     pub colour: String,
-    pub sample: Sample,
+    pub style: Style,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Sample {
-    Area,
+pub enum Style {
     Line,
+    /// A line that still shows where those before it lie on it.
+    Wide,
+    /// What the series before it is compared with: dashed, in that one's colour.
     Baseline,
+    /// Filled down to zero, behind the areas before it.
+    Area,
 }
 
-impl Sample {
+impl Style {
     fn opacity(self) -> f64 {
-        if self == Sample::Baseline { BASELINE_OPACITY } else { 1.0 }
+        if self == Style::Baseline { BASELINE_OPACITY } else { 1.0 }
+    }
+
+    fn width(self) -> u32 {
+        if self == Style::Wide { 7 } else { 3 }
     }
 }
 
 impl Key {
-    fn new(name: &str, RGBColor(red, green, blue): RGBColor, sample: Sample) -> Key {
-        Key { name: name.into(), colour: format!("#{red:02X}{green:02X}{blue:02X}"), sample }
+    fn new(name: &str, RGBColor(red, green, blue): RGBColor, style: Style) -> Key {
+        Key { name: name.into(), colour: format!("#{red:02X}{green:02X}{blue:02X}"), style }
     }
 
     /// Its sample, as an SVG element of 44 by 20.
     pub fn shape(&self) -> String {
-        let (colour, opacity) = (&self.colour, self.sample.opacity());
-        match self.sample {
-            Sample::Area => format!(r#"<rect width="44" height="20" fill="{colour}"/>"#),
+        let (colour, opacity) = (&self.colour, self.style.opacity());
+        match self.style {
+            Style::Area => format!(r#"<rect width="44" height="20" fill="{colour}"/>"#),
             _ => format!(r#"<polyline points="0,10 44,10" stroke="{colour}" stroke-width="5" opacity="{opacity}"/>"#),
         }
     }
@@ -172,13 +204,13 @@ impl Chart {
         Chart { x, y, series, bands: Vec::new(), level: None }
     }
 
-    fn styled(&self) -> Vec<(&Series, RGBColor, Sample)> {
+    fn coloured(&self) -> Vec<(&Series, RGBColor)> {
         let (mut palette, mut colour) = (PALETTE.into_iter(), GREY);
-        let styled = self.series.iter().map_while(|series| {
-            colour = if series.is_baseline { colour } else { palette.next()? };
-            Some((series, colour, if series.is_baseline { Sample::Baseline } else { Sample::Line }))
+        let coloured = self.series.iter().map_while(|series| {
+            colour = if series.style == Style::Baseline { colour } else { palette.next()? };
+            Some((series, colour))
         });
-        styled.collect()
+        coloured.collect()
     }
 
     pub fn draw(&self) -> Picture {
@@ -189,8 +221,8 @@ impl Chart {
             self.draw_bands(canvas, top as i32, &labels)?;
             self.draw_lines(&plane(canvas, top, &self.x, &self.y)?)
         });
-        let lines = self.styled().into_iter().map(|(series, colour, sample)| Key::new(&series.name, colour, sample));
-        let level = self.level.iter().map(|(_, name)| Key::new(name, VERMILION, Sample::Line));
+        let lines = self.coloured().into_iter().map(|(series, colour)| Key::new(&series.name, colour, series.style));
+        let level = self.level.iter().map(|(_, name)| Key::new(name, VERMILION, Style::Line));
         Picture { svg, height, keys: lines.chain(level).collect() }
     }
 
@@ -224,19 +256,6 @@ impl Chart {
             plane.draw(&PathElement::new([(across.start, level), (across.end, level)], VERMILION.stroke_width(3)))?;
         }
         // Backwards, so that the first series is on top.
-        for (series, colour, sample) in self.styled().into_iter().rev() {
-            let colour = colour.mix(sample.opacity());
-            for stretch in series.points.split(Option::is_none) {
-                let points: Vec<_> = stretch.iter().flatten().copied().collect();
-                if points.len() == 1 || series.points.len() <= MOST_DOTS {
-                    let style = if series.is_baseline { colour.stroke_width(2) } else { colour.filled() };
-                    points.iter().try_for_each(|point| plane.draw(&Circle::new(*point, 4, style)))?;
-                }
-                if points.len() > 1 {
-                    plane.draw(&PathElement::new(points, colour.stroke_width(3)))?;
-                }
-            }
-        }
-        Ok(())
+        self.coloured().into_iter().rev().try_for_each(|(series, colour)| series.draw(plane, colour))
     }
 }

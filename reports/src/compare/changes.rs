@@ -82,14 +82,16 @@ fn has_enough_samples(measure: &str, [a, _]: &[Side; 2]) -> bool {
 }
 
 impl Changes {
-    /// A limit that names a measure replaces those on every latency.
+    /// A narrower limit replaces a wider one.
     pub fn new(scenario: String, sides: [Side; 2], limits: &[Limit]) -> Changes {
         let measures: BTreeSet<_> = sides.iter().flat_map(|side| side.sample.names()).collect();
         let change = |measure: &str| {
-            let on =
-                |name: Option<&str>| limits.iter().filter(|limit| limit.measure.as_deref() == name).cloned().collect();
-            let own: Vec<_> = on(Some(measure));
-            let limits = if own.is_empty() && has_enough_samples(measure, &sides) { on(None) } else { own };
+            let names = [Some(measure), measure.rsplit('.').next(), None];
+            let names = &names[..if has_enough_samples(measure, &sides) { 3 } else { 1 }];
+            let on = |name: &Option<&str>| {
+                Vec::from_iter(limits.iter().filter(|it| it.measure.as_deref() == *name).cloned())
+            };
+            let limits = names.iter().map(on).find(|limits| !limits.is_empty()).unwrap_or_default();
             Change { measure: measure.into(), values: sides.each_ref().map(|side| side.sample.median(measure)), limits }
         };
         let mut all: Vec<_> = measures.into_iter().map(change).collect();

@@ -15,7 +15,7 @@ const TICK_MS: f64 = 1.0;
 /// `[MEASURE=]AMOUNT`.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Limit {
-    /// With none, it is on the p50 and the p99 of every latency.
+    /// `p50` and `p99` stand for that of every latency, and none for both.
     pub(super) measure: Option<String>,
     /// Whether a fall is the regression.
     is_on_fall: bool,
@@ -49,10 +49,14 @@ impl FromStr for Limit {
 }
 
 impl Limit {
+    pub(super) fn is_general(&self) -> bool {
+        self.measure.as_deref().is_none_or(|name| SAMPLES_NEEDED.iter().any(|(statistic, _)| name == *statistic))
+    }
+
     pub(super) fn allows(&self, a: f64, b: f64) -> bool {
         let worsening = if self.is_on_fall { a - b } else { b - a };
         let allowed = match self.amount {
-            Amount::Percent(percent) if self.measure.is_none() => (a * percent / 100.0).max(TICK_MS),
+            Amount::Percent(percent) if self.is_general() => (a * percent / 100.0).max(TICK_MS),
             Amount::Percent(percent) => a * percent / 100.0,
             Amount::Time(span) => span.0.as_secs_f64() * 1000.0,
         };
@@ -79,7 +83,7 @@ mod tests {
     fn a_limit_allows_up_to_its_amount_in_its_direction() {
         for (limit, a, allowed, refused) in [
             ("10%", 50.0, 55.0, 55.1),
-            ("10%", 0.2, 1.2, 1.3),
+            ("p50=10%", 0.2, 1.2, 1.3),
             ("x.p99 = +10 %", 0.2, 0.22, 0.23),
             ("x.p99=20ms", 50.0, 70.0, 70.1),
             ("moves.per_second=-5%", 200.0, 190.0, 189.0),

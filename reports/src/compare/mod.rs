@@ -15,7 +15,7 @@ use simul_kit::results::Reason;
 use self::changes::Changes;
 pub use self::limit::Limit;
 pub use self::runs::Run;
-use crate::chart::Series;
+use crate::chart::{Series, Style};
 use crate::document::{Document, Fact, Section};
 use crate::folder::{self, CHANGES, JUNIT};
 use crate::forms::csv::{self, Cell};
@@ -50,7 +50,7 @@ fn unlike(what: &str, [a, b]: [String; 2]) -> Option<String> {
 /// Each of B's lines, followed by A's in the same place as its baseline.
 fn overlay([a, b]: [Vec<Series>; 2]) -> Vec<Series> {
     let named = |side: &str, series: Series| Series { name: format!("{side} {}", series.name), ..series };
-    let mut baselines = a.into_iter().map(|series| Series { is_baseline: true, ..named("A", series) });
+    let mut baselines = a.into_iter().map(|series| named("A", series).styled(Style::Baseline));
     let mut lines: Vec<_> =
         b.into_iter().flat_map(|series| [Some(named("B", series)), baselines.next()]).flatten().collect();
     lines.extend(baselines);
@@ -62,7 +62,7 @@ impl Findings {
     fn reasons(&self, limits: &[Limit]) -> Vec<Reason> {
         let all = || self.changes.iter().flat_map(|changes| &changes.all);
         let idle = limits.iter().filter(|limit| all().all(|change| !change.limits.contains(limit)));
-        let idle = idle.map(|limit| match &limit.measure {
+        let idle = idle.map(|limit| match limit.measure.as_ref().filter(|_| !limit.is_general()) {
             Some(measure) => format!("{measure} has a limit, and is no measure of A or B: {CHANGES} lists those"),
             None => format!("the limit of {limit} found no latency with enough samples to judge"),
         });

@@ -48,7 +48,7 @@ fn warnings([a, b]: [&Run; 2]) -> Vec<String> {
         let only = |ours: &str, theirs: &str| {
             let lines =
                 ours.lines().zip(theirs.lines().chain(std::iter::repeat(""))).filter(|(ours, theirs)| ours != theirs);
-            let lines: Vec<_> = lines.map(|(line, _)| format!("`{line}`")).collect();
+            let lines: Vec<_> = lines.map(|(line, _)| line.replace('"', "")).collect();
             if lines.is_empty() { "nothing more".into() } else { some_of(lines.iter(), LINES_NAMED) }
         };
         differences.extend(unlike("plan", [only(a, b), only(b, a)]));

@@ -130,12 +130,16 @@ impl Screen {
         let lines = || rows.iter().map(|row| &row.cells).chain([&headings]);
         let widths: Vec<_> =
             (0..headings.len()).map(|place| lines().map(|cells| width(&cells[place])).fold(0, usize::max)).collect();
+        // A last column of text that does not fit goes under its row.
+        let overflows = widths.iter().map(|width| width + 2).sum::<usize>() > WIDTH;
+        let under = table.columns.last().filter(|column| overflows && !column.is_figure && widths.len() > 1);
+        let in_line = widths.len() - usize::from(under.is_some());
         let aligned = |cells: &[String]| {
             let padded = cells.iter().zip(table.columns).zip(&widths).map(|((cell, column), room)| {
                 let gap = " ".repeat(room - width(cell));
                 if column.is_figure { format!("{gap}{cell}") } else { format!("{cell}{gap}") }
             });
-            padded.collect::<Vec<_>>().join("  ").trim_end().to_owned()
+            padded.take(in_line).collect::<Vec<_>>().join("  ").trim_end().to_owned()
         };
         let indent = if table.has_verdicts() { 4 } else { 2 };
         self.line(indent, &[(DIM, &aligned(&headings))]);
@@ -144,6 +148,8 @@ impl Screen {
                 Some(_) => self.marked(row.verdict, &[(PLAIN, &aligned(&row.cells))]),
                 None => self.line(indent, &[(PLAIN, &aligned(&row.cells))]),
             }
+            let last = row.cells[in_line..].iter().flat_map(|cell| cell.split_terminator(", ")).map(String::from);
+            self.facts(indent + 3, under.and_then(|column| Fact::list(column.heading, last)).as_slice());
         }
         rest.iter().for_each(|rest| self.line(indent, &[(DIM, rest)]));
     }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use simul_kit::results::{HeatMapData, Latency, PlotData, RunResult, Spread};
 
 use crate::chart::bars::{self, Bar};
-use crate::chart::{Axis, Chart, PALETTE, Series, heat};
+use crate::chart::{Axis, Chart, PALETTE, Series, Style, heat};
 use crate::document::Figure;
 use crate::words::{count, game_of, number};
 
@@ -19,7 +19,11 @@ pub fn spread_lines(spreads: &[Option<(f64, Spread)>]) -> Vec<Series> {
     let line = |name: &str, read: fn(Spread) -> f64| {
         Series::new(name, spreads.iter().map(|point| point.map(|(x, spread)| (x, read(spread)))))
     };
-    vec![line("p50", |spread| spread.p50), line("p99", |spread| spread.p99), line("max", |spread| spread.max)]
+    vec![
+        line("p50", |spread| spread.p50),
+        line("p99", |spread| spread.p99),
+        line("max", |spread| spread.max).styled(Style::Wide),
+    ]
 }
 
 /// What a metric's name has before its last dot.
@@ -109,7 +113,7 @@ pub fn breakdowns(result: &RunResult) -> Vec<Figure> {
 }
 
 pub fn heat_map(map: &HeatMapData) -> Figure {
-    let side = count(heat::cell_side(map).into());
+    let side = count(heat::merged(map).0.into());
     Figure {
         title: map.title.clone(),
         how_to_read: map.how_to_read.clone(),

@@ -10,7 +10,6 @@ mod sequence;
 pub mod tables;
 mod violation;
 
-use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::{fs, io};
@@ -98,15 +97,18 @@ fn faults_in_brief(result: &RunResult, tolls: &[Toll]) -> String {
     kinds.join(", ") + &after
 }
 
-/// The latencies that matter most: those with a threshold, and each game's busiest.
+/// The latencies that matter most: those with a threshold, and the slowest of each game's busy ones.
 pub fn leading_latencies(result: &RunResult) -> BTreeSet<&str> {
-    let mut busiest_first = Vec::from_iter(&result.latency_ms);
-    busiest_first.sort_by_key(|(_, latency)| Reverse(latency.count));
-    let mut games = BTreeSet::new();
-    let has_limit = |name: &str| result.thresholds.iter().any(|one| figures::family(&one.metric) == name);
-    let names = busiest_first.into_iter().map(|(name, _)| name.as_str());
-    let names = names.filter(|name| has_limit(name) || words::is_felt(name));
-    names.filter(|name| games.insert(game_of(name)) || has_limit(name)).collect()
+    let felt = || result.latency_ms.iter().filter(|(name, _)| words::is_felt(name));
+    let of_game = |game: &str| {
+        let own = || felt().filter(|(name, _)| game_of(name) == game);
+        let most = own().map(|(_, latency)| latency.count).max()?;
+        own().filter(|(_, latency)| latency.count >= most / 2).max_by(|one, other| one.1.p50.total_cmp(&other.1.p50))
+    };
+    let games: BTreeSet<_> = felt().map(|(name, _)| game_of(name)).collect();
+    let limited =
+        result.thresholds.iter().filter_map(|one| result.latency_ms.get_key_value(figures::family(&one.metric)));
+    games.into_iter().filter_map(of_game).chain(limited).map(|(name, _)| name.as_str()).collect()
 }
 
 fn latencies_in_brief(result: &RunResult) -> impl Iterator<Item = String> {
@@ -121,7 +123,7 @@ fn latencies_in_brief(result: &RunResult) -> impl Iterator<Item = String> {
 /// `sessions.closed` and its codes, and so on.
 fn sessions_in_brief(result: &RunResult) -> impl Iterator<Item = String> {
     let ends =
-        [("opened", "opened"), ("reconnects", "of them again"), ("failed", "failed"), ("closed", "closed on the bot")];
+        [("opened", "opened"), ("reconnects", "reopened"), ("failed", "failed"), ("closed", "closed by the other end")];
     ends.into_iter().filter_map(|(counter, words)| {
         let counter = format!("sessions.{counter}");
         let total = result.counters.get(&counter).filter(|total| **total > 0)?;
@@ -145,8 +147,9 @@ fn checks(result: &RunResult) -> Section {
 
 fn details(result: &RunResult, tolls: &[Toll]) -> Vec<Section> {
     let over_time = OverTime::new(result);
-    let faults = "What was done to the servers and the network. Each fault is a numbered band on the plots. Its errors \
-                  and its slowest sample are counted from its start until its recovery.";
+    let faults = "What was done to the servers and the network. Each fault is a numbered band on the plots. Recovery counts \
+                  from its end, to within an interval of the timeline. Its errors and its slowest unusual sample count \
+                  from its start until then.";
     let per_player = "A player-second is one bot for one second of the load, counting the bots of every game. \
                       Raw bytes are before compression, and wire bytes are as a message travelled.";
     let leading = leading_latencies(result);
@@ -160,12 +163,16 @@ fn details(result: &RunResult, tolls: &[Toll]) -> Vec<Section> {
         Some(format!("{name} lacks {missed} whose other end was in another shard."))
     });
     vec![
-        Section::new("Faults", faults).table(tables::faults(result, tolls)).figures(over_time.recoveries(tolls)),
-        Section::new("Latency", "What it cost the players.")
+        Section::new("Faults", faults).table(tables::faults(result, tolls)),
+        Section::new("Latency and recovery", "What it cost the players.")
+            .figures(
+                (leading.iter().filter_map(|name| over_time.latency(name)))
+                    .chain(over_time.recoveries(tolls))
+                    .chain(figures::percentiles(result)),
+            )
             .table(tables::latencies(result))
             .with(unmeasured.map(Block::Remark))
-            .figures(leading.iter().copied().chain(others).filter_map(|name| over_time.latency(name)))
-            .figures(figures::percentiles(result)),
+            .figures(others.filter_map(|name| over_time.latency(name))),
         real::servers(result, &over_time),
         real::targets(result),
         Section::new("Load", "What the bots got done, and what went wrong for them.")

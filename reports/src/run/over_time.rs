@@ -9,9 +9,9 @@ use simul_kit::results::RunResult;
 use super::figures::{breakdown_of, family, spread_lines};
 use super::recovery::{Recovery, Toll};
 use crate::chart::bars::{self, Bar};
-use crate::chart::{Axis, Band, Chart, GREY, PALETTE, Series, VERMILION};
+use crate::chart::{Axis, Band, Chart, GREY, PALETTE, Series, Style, VERMILION};
 use crate::document::Figure;
-use crate::words::{count, is_error, seconds};
+use crate::words::{count, is_error};
 
 const MOST_RECOVERIES: usize = 10;
 const TIME: &str = "seconds into the run";
@@ -41,16 +41,17 @@ pub fn errors(result: &RunResult) -> Vec<u64> {
 }
 
 fn bands(result: &RunResult) -> Vec<Band> {
-    let moment =
-        |at: f64, colour, label: &str| Band { span: at..at, colour, label: label.into(), short_label: label.into() };
     let violations = result.checks.values().flat_map(|check| &check.evidence).map(|evidence| evidence.at_s);
-    let first_violation = violations.reduce(f64::min).map(|at| moment(at, VERMILION, "✗ violation"));
-    let load_ends = (result.settle_s >= 1.0).then(|| moment(result.duration_s, GREY, "load ends"));
+    let first_violation = violations.reduce(f64::min).map(|at| Band::moment(at, VERMILION, "✗ violation"));
+    let load_ends = (result.settle_s >= 1.0).then(|| Band::moment(result.duration_s, GREY, "load ends"));
     let faults = result.faults.iter().zip(1..).map(|(fault, number)| Band {
         span: fault.at_s..fault.until_s,
         colour: GREY,
-        label: format!("{number} {}", fault.kind),
-        short_label: format!("{number}"),
+        labels: [
+            format!("{number} {} {}", fault.kind, fault.target.as_deref().unwrap_or_default()).trim_end().into(),
+            format!("{number} {}", fault.kind),
+            format!("{number}"),
+        ],
     });
     first_violation.into_iter().chain(faults).chain(load_ends).collect()
 }
@@ -130,6 +131,22 @@ impl<'a> OverTime<'a> {
         parts.iter().map(|part| self.rate(*part)).chain(others.map(|others| self.rate(others))).collect()
     }
 
+    /// The same parts, each lying on those before it.
+    fn stacked<'b>(&self, parts: impl Iterator<Item = Named<'b>>) -> Vec<Series> {
+        let mut sums = vec![0.0; self.intervals.len()];
+        let mut parts = self.parts(parts);
+        for part in &mut parts {
+            for ((_, rate), sum) in
+                part.points.iter_mut().zip(&mut sums).filter_map(|(point, sum)| Some((point.as_mut()?, sum)))
+            {
+                *sum += *rate;
+                *rate = *sum;
+            }
+            part.style = Style::Area;
+        }
+        parts
+    }
+
     /// Of every cause together.
     pub fn errors(&self) -> Series {
         self.rate(("", &errors(self.result)))
@@ -156,7 +173,7 @@ impl<'a> OverTime<'a> {
         let uncorrected = self.spread(&format!("{name}.uncorrected")).remove(1);
         let mut series = self.spread(name);
         if !uncorrected.points.is_empty() {
-            series.insert(2, Series { name: "p99 from the actual send".into(), is_baseline: true, ..uncorrected });
+            series.insert(2, Series { name: "p99 from the actual send".into(), style: Style::Baseline, ..uncorrected });
         }
         self.latency_figure(name, how_to_read, series)
     }
@@ -170,8 +187,8 @@ impl<'a> OverTime<'a> {
         let bars = faults.into_iter().map(|((fault, toll), number)| {
             let (name, outcome) = match &toll.recovery {
                 Recovery::AtOnce => ("", "at once".into()),
-                Recovery::After(time, last) => ("recovering", format!("{}, last {last}", seconds(*time))),
-                Recovery::Never(_, last) => ("not recovered", format!("never, by {last}")),
+                Recovery::After(_, last) => ("recovering", format!("{} ({last})", toll.recovery)),
+                Recovery::Never(_, last) => ("not recovered", format!("not in time ({last})")),
                 Recovery::Unknown => ("", "not measured".into()),
             };
             let after = (name.to_owned(), fault.until_s, fault.until_s + toll.recovery.seconds());
@@ -184,7 +201,7 @@ impl<'a> OverTime<'a> {
         let some =
             if tolls.len() > bars.len() { format!(" The slowest {} are shown.", bars.len()) } else { String::new() };
         let how_to_read = format!(
-            "From the end of each fault until connections, throughput, errors and latency were all as before it.{some}"
+            "From the end of each fault until connections, throughput, errors and latency were all as before it. The last of them to recover is in brackets.{some}"
         );
         let picture = bars::draw(&bars, &Axis::up_to(self.end_s), &colours);
         Some(Figure::new(["Time to recover", &how_to_read, "", TIME], picture))
@@ -192,7 +209,7 @@ impl<'a> OverTime<'a> {
 
     pub fn load(&self) -> impl Iterator<Item = Figure> {
         let timeline = &self.result.timeline;
-        let held = named(&timeline.gauges).filter(|(name, _)| *name != "connections");
+        let held = named(&timeline.gauges).filter(|(name, _)| !["connections", "sessions"].contains(name));
         let open = self.gauge("connections", "open").into_iter();
         [
             self.linear(
@@ -209,15 +226,17 @@ impl<'a> OverTime<'a> {
                     "Connections that bots held. A drop and then a burst is a reconnect storm.",
                     "connections",
                 ],
-                open.chain(self.counter("connections", "opened a second")).collect(),
+                open.chain(self.counter("connections", "opened a second"))
+                    .chain(self.gauge("sessions", "sessions open"))
+                    .collect(),
             ),
             self.linear(
                 [
                     "Errors by cause",
-                    "What bots ran into. Errors away from any fault deserve a look.",
+                    "What bots ran into, stacked. Errors away from any fault deserve a look.",
                     "errors a second",
                 ],
-                self.parts(named(&timeline.counters).filter(|(name, _)| is_error(name))),
+                self.stacked(named(&timeline.counters).filter(|(name, _)| is_error(name))),
             ),
             self.linear(
                 [
@@ -252,7 +271,7 @@ impl<'a> OverTime<'a> {
 
     pub fn bandwidth(&self) -> impl Iterator<Item = Figure> {
         let timeline = &self.result.timeline;
-        let by_kind = "Wire bytes of each kind of message, greatest first.";
+        let by_kind = "Wire bytes of each kind of message, stacked with the greatest at the bottom.";
         [
             self.linear(
                 [
@@ -262,8 +281,8 @@ impl<'a> OverTime<'a> {
                 ],
                 BYTES.into_iter().filter_map(|(name, way)| self.counter(name, way)).collect(),
             ),
-            self.linear(["To bots, by kind", by_kind, "bytes a second"], self.parts(named(&timeline.traffic_in))),
-            self.linear(["From bots, by kind", by_kind, "bytes a second"], self.parts(named(&timeline.traffic_out))),
+            self.linear(["To bots, by kind", by_kind, "bytes a second"], self.stacked(named(&timeline.traffic_in))),
+            self.linear(["From bots, by kind", by_kind, "bytes a second"], self.stacked(named(&timeline.traffic_out))),
         ]
         .into_iter()
         .flatten()

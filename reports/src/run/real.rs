@@ -81,10 +81,8 @@ pub fn servers(result: &RunResult, over_time: &OverTime<'_>) -> Section {
 }
 
 fn against_bots(search: &LimitSearch, steps: &[&LimitStep], words: [&str; 3], y: Axis, series: Vec<Series>) -> Figure {
-    let limit = search.most_bots.map(|bots| {
-        let (at, label) = (f64::from(bots), format!("{} passed", count(bots.into())));
-        Band { span: at..at, colour: VERMILION, short_label: label.clone(), label }
-    });
+    let limit =
+        search.most_bots.map(|bots| Band::moment(bots.into(), VERMILION, &format!("{} passed", count(bots.into()))));
     let x = Axis::around(steps.iter().map(|step| f64::from(step.bots)));
     let chart = Chart { bands: Vec::from_iter(limit), ..Chart::new(x, y, series) };
     Figure::new([words[0], words[1], words[2], "bots"], chart.draw())

@@ -4,11 +4,12 @@
 //! for several intervals in a row, so it is known to within one interval.
 
 use std::fmt;
+use std::ops::Range;
 
 use simul_kit::results::{FaultRecord, RunResult};
 
 use super::over_time::{errors, intervals};
-use crate::words::seconds;
+use crate::words::is_felt;
 
 /// How many calm intervals show what is normal, at most and at least.
 const BASELINE: usize = 10;
@@ -19,8 +20,8 @@ const STEADY: usize = 3;
 pub struct Toll {
     /// From the fault's start until its recovery.
     pub errors: u64,
-    /// The greatest sample in that time, of the latencies that had samples all through the calm before it.
-    pub slowest_ms: Option<f64>,
+    /// The greatest sample in that time with its latency's name, of those greater than any in the calm intervals.
+    pub slowest: Option<(String, f64)>,
     pub recovery: Recovery,
 }
 
@@ -48,8 +49,8 @@ impl fmt::Display for Recovery {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Recovery::AtOnce => f.write_str("at once"),
-            Recovery::After(time, _) => f.write_str(&seconds(*time)),
-            Recovery::Never(time, _) => write!(f, "over {}", seconds(*time)),
+            Recovery::After(time, _) => write!(f, "{time:.1} s"),
+            Recovery::Never(time, _) => write!(f, "over {time:.1} s"),
             Recovery::Unknown => f.write_str("unknown"),
         }
     }
@@ -104,7 +105,7 @@ impl<'a> Reading<'a> {
                 is_near: |errors, (_, most)| errors <= 2.0 * most + 1.0,
             },
         ];
-        signs.extend(timeline.latency_ms.iter().map(|(name, spreads)| Sign {
+        signs.extend(timeline.latency_ms.iter().filter(|(name, _)| is_felt(name)).map(|(name, spreads)| Sign {
             name,
             values: spreads.iter().map(|spread| spread.as_ref().map(|spread| spread.p99)).collect(),
             is_near: |p99, (_, most)| p99 <= 2.0 * most + 5.0,
@@ -137,25 +138,34 @@ impl<'a> Reading<'a> {
         (if interval + 1 < all { Recovery::After(time, sign) } else { Recovery::Never(time, sign) }, interval + 1)
     }
 
-    fn toll(&mut self, fault: &FaultRecord) -> Toll {
+    /// Faults come in order, as one's recovery is no calm for the next. Gives the intervals of its trouble.
+    fn follow(&mut self, fault: &FaultRecord) -> (Recovery, Range<usize>) {
         let began = self.interval_at(fault.at_s);
         let calm: Vec<_> = (0..began).rev().filter(|interval| self.is_calm[*interval]).take(BASELINE).collect();
         let (recovery, over) = self.recovery(fault, &calm);
         let troubled = began..over.max(began);
         self.is_calm[troubled.clone()].fill(false);
+        (recovery, troubled)
+    }
 
-        let latencies = self.result.timeline.latency_ms.values();
-        let steady = latencies.filter(|spreads| calm.iter().all(|at| spreads.get(*at).is_some_and(Option::is_some)));
-        let samples = steady.filter_map(|spreads| spreads.get(troubled.clone())).flatten().flatten();
-        let slowest_ms = samples.map(|spread| spread.max).reduce(f64::max);
-        Toll { errors: self.errors[troubled].iter().sum(), slowest_ms, recovery }
+    fn toll(&self, (recovery, troubled): (Recovery, Range<usize>)) -> Toll {
+        let felt = self.result.timeline.latency_ms.iter().filter(|(name, _)| is_felt(name));
+        let unusual = felt.filter_map(|(name, spreads)| {
+            let max = |at: usize| Some(spreads.get(at)?.as_ref()?.max);
+            let in_trouble = troubled.clone().filter_map(max).reduce(f64::max)?;
+            let in_calm = (0..self.is_calm.len()).filter(|at| self.is_calm[*at]).filter_map(max).fold(0.0, f64::max);
+            (in_trouble > in_calm).then(|| (name.clone(), in_trouble))
+        });
+        let slowest = unusual.max_by(|one, other| one.1.total_cmp(&other.1));
+        Toll { errors: self.errors[troubled].iter().sum(), slowest, recovery }
     }
 }
 
 /// One for each of the run's faults.
 pub fn tolls(result: &RunResult) -> Vec<Toll> {
     let mut reading = Reading::new(result);
-    result.faults.iter().map(|fault| reading.toll(fault)).collect()
+    let followed: Vec<_> = result.faults.iter().map(|fault| reading.follow(fault)).collect();
+    followed.into_iter().map(|trouble| reading.toll(trouble)).collect()
 }
 
 #[cfg(test)]
@@ -181,12 +191,12 @@ mod tests {
         let (full, quick) = ([9; 14], [10.0; 14]);
         assert_eq!(toll(&full, &quick).recovery, Recovery::AtOnce);
         let relapse = [9, 9, 9, 9, 0, 0, 4, 9, 5, 9, 9, 9, 2, 9];
-        let Toll { errors, slowest_ms, recovery } = toll(&relapse, &quick);
-        assert_eq!((errors, slowest_ms, recovery), (4, Some(10.0), Recovery::After(3.5, "connections".into())));
+        let Toll { errors, slowest, recovery } = toll(&relapse, &quick);
+        assert_eq!((errors, slowest, recovery), (4, None, Recovery::After(3.5, "connections".into())));
         let mut slow = quick;
         slow[9] = 900.0;
-        let Toll { slowest_ms, recovery, .. } = toll(&relapse, &slow);
-        assert_eq!((slowest_ms, recovery), (Some(900.0), Recovery::After(7.5, "connections".into())));
+        let Toll { slowest, recovery, .. } = toll(&relapse, &slow);
+        assert_eq!((slowest, recovery), (Some(("reply".into(), 900.0)), Recovery::After(7.5, "connections".into())));
     }
 
     #[test]

@@ -35,27 +35,33 @@ pub fn faults(result: &RunResult, tolls: &[Toll]) -> Table {
         text("fault"),
         figure("at"),
         figure("for"),
-        text("hit"),
-        figure("errors"),
-        figure("slowest"),
         figure("recovery"),
+        figure("errors"),
+        text("slowest"),
+        text("hit"),
     ];
     let rows = result.faults.iter().zip(tolls).zip(1..).map(|((fault, toll), place)| {
         let length = fault.until_s - fault.at_s;
         let lasted = if length > 0.0 { seconds(length) } else { String::new() };
-        let (at, slowest) = (format!("{:.1} s", fault.at_s), toll.slowest_ms.map(millis).unwrap_or_default());
+        let (at, slowest) = (
+            format!("{:.1} s", fault.at_s),
+            toll.slowest.as_ref().map(|(name, ms)| format!("{} {name}", millis(*ms))).unwrap_or_default(),
+        );
         let (what, errors) = (fault.description.clone(), count(toll.errors));
-        (None, [count(place), what, at, lasted, hit(fault), errors, slowest, toll.recovery.to_string()])
+        (None, [count(place), what, at, lasted, toll.recovery.to_string(), errors, slowest, hit(fault)])
     });
     table(&COLUMNS, rows)
 }
 
 fn hit(fault: &FaultRecord) -> String {
-    let struck = fault.hit.iter().filter(|(_, amount)| **amount > 0).map(|(name, amount)| match name.as_str() {
-        "bots" => counted(*amount, "bot"),
-        "connections" => counted(*amount, "connection"),
-        gauge => format!("{} {gauge}", count(*amount)),
-    });
+    let struck =
+        fault.hit.iter().filter(|(name, amount)| **amount > 0 && *name != "sessions").map(|(name, amount)| match name
+            .as_str()
+        {
+            "bots" => counted(*amount, "bot"),
+            "connections" => counted(*amount, "connection"),
+            gauge => format!("{} {gauge}", count(*amount)),
+        });
     struck.collect::<Vec<_>>().join(", ")
 }
 

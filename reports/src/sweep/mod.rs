@@ -121,7 +121,7 @@ impl Case {
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (bots, faults) = (counted(self.bots.into(), "bot"), counted(self.faults, "fault"));
-        write!(f, "{bots}, {faults}, {}", seconds(self.until_s))
+        write!(f, "{bots} and {faults} in {}", seconds(self.until_s))
     }
 }
 

@@ -163,7 +163,7 @@ impl Tally {
     fn causes(&self, dir: &Path) -> Section {
         let card = |Group { seeds, smallest, reason }: Group<'_>| {
             let (kept, shrunk) = (smallest.kept.as_ref(), self.shrunk.get(&reason.cause));
-            let size = kept.map_or(String::new(), |case| format!(", wrong after {case}"));
+            let size = kept.map_or(String::new(), |case| format!(", with {case}"));
             let facts = [
                 Fact::text("seeds", some_of(seeds.iter(), SEEDS_LISTED)),
                 Fact::text("smallest", format!("seed {}{size}", smallest.seed)),
@@ -216,7 +216,7 @@ impl Tally {
 /// Lines made by [`Sample::spread`](crate::measures::Sample::spread).
 pub fn spread_figure(scenario: &str, latency: &str, series: Vec<Series>) -> Figure {
     let y = Axis::latency(series.iter().flat_map(Series::values));
-    let how_to_read = "A point for each seed, in order from best to worst. A flat line is the same on every seed.";
+    let how_to_read = "Seeds in order, from best to worst. A flat line is the same on all.";
     let picture = Chart::new(Axis::up_to(100.0), y, series).draw();
     Figure::new([&format!("{latency} in {scenario}"), how_to_read, "latency, log scale", "% of seeds"], picture)
 }

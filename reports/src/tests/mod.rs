@@ -1,13 +1,14 @@
-//! Both forms of report, on made-up results.
+//! The forms of report, on made-up results.
 
+mod compare;
+mod files;
 mod samples;
 
-use simul_kit::results::RunResult;
+use simul_kit::results::{FaultRecord, RunResult};
 
 use self::samples::{failing, passing};
 use crate::forms::{html, terminal};
 use crate::run::{document, tables};
-use crate::{prepare, save};
 
 fn page(result: &RunResult) -> String {
     html::page(&document(result))
@@ -43,6 +44,7 @@ fn both_forms_give_a_violation_with_its_evidence_and_the_command() {
     let result = failing("toy", 180);
     for text in [plain(&result), page(&result)] {
         assert_has(&text, &["25 violations", "toy 3, at 61.250 s, bots 3, 14", "toy moved twice", "toy sent move 1"]);
+        assert_has(&text, &["credit 200 ms", "toy rook"]);
         assert_has(&text, &["simul run toy --seed 7", "toy.check failed", "toy.missed", "toy was planted"]);
         assert!(!text.contains("found no violation"));
     }
@@ -81,12 +83,22 @@ fn no_control_character_reaches_a_reader() {
 fn markup_stays_text_in_the_page_and_in_its_plots() {
     let html = page(&failing(r#""'><x-y>&z"#, 24));
     assert!(!html.contains("<x-y") && !html.contains("&z") && !html.contains("\"'>"));
-    assert_has(&html, &["&#60;x-y&#62;", "1 &quot;&apos;&gt;&lt;x-y&gt;&amp;z\n</text>"]);
+    assert_has(&html, &["&#60;x-y&#62;", "&quot;&apos;&gt;&lt;x-y&gt;&amp;z\n</text>"]);
 }
 
 #[test]
 fn the_page_of_a_long_run_is_small_and_needs_nothing_else() {
-    let html = page(&failing("toy", 660));
+    let mut result = failing("toy", 660);
+    let fault =
+        |at: u32| FaultRecord { at_s: f64::from(at) / 8.0, until_s: f64::from(at) / 8.0, ..FaultRecord::default() };
+    result.faults = (0..5000).map(fault).collect();
+    let lines = result.timeline.latency_ms["toy.reply_0"].clone();
+    for name in (0..150).map(|copy| format!("toy.more_{copy}")) {
+        result.latency_ms.insert(name.clone(), result.latency_ms["toy.reply_0"].clone());
+        result.timeline.latency_ms.insert(name, lines.clone());
+    }
+    let html = page(&result);
+    assert_has(&html, &["and 4,700 more rows", "would make the page too large"]);
     assert!(html.len() < 2_000_000, "{} bytes", html.len());
     assert!(["<script", " src=", "@import", "href=\"http"].iter().all(|way_out| !html.contains(way_out)));
     assert_eq!(html.matches("url(").count(), html.matches("url(#").count());
@@ -113,15 +125,9 @@ fn bytes_are_shared_among_player_seconds() {
 }
 
 #[test]
-fn a_saved_result_reads_back_and_the_next_run_starts_without_it() {
-    let (folder, result) = (tempfile::tempdir().unwrap(), failing("toy", 30));
-    let out = folder.path().join("new/run");
-    save(&result, &out).unwrap();
-    assert_eq!(RunResult::from_json(&std::fs::read(out.join("result.json")).unwrap()).unwrap(), result);
-    assert_has(&std::fs::read_to_string(out.join("report.html")).unwrap(), &["toy failed</h1>"]);
-
-    std::fs::write(out.join("notes.txt"), "mine").unwrap();
-    prepare(&out).unwrap();
-    let left: Vec<_> = std::fs::read_dir(&out).unwrap().map(|entry| entry.unwrap().file_name()).collect();
-    assert_eq!(left, ["notes.txt"]);
+fn only_the_squares_that_differ_are_marked() {
+    let result = failing("toy", 90);
+    assert_has(&plain(&result), &["a1: seen toy rook; in truth nothing", "b1: seen nothing; in truth toy rook"]);
+    assert!(!plain(&result).contains("c1:"));
+    assert_eq!(page(&result).matches(r#"<td class="differs"#).count(), 3 * 2 * 2);
 }

@@ -1,12 +1,13 @@
 //! Made-up results.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
-use simul_kit::Verdict;
 use simul_kit::results::{
-    CheckResult, Evidence, FORMAT, FaultRecord, HeatMapData, Latency, MinimumResult, PlotData, RunResult, Spread,
-    ThresholdResult, Traffic,
+    Bar, CheckResult, Evidence, FORMAT, FaultRecord, HeatMapData, Latency, MinimumResult, PlotData, RunResult, Samples,
+    Spread, ThresholdResult, Traffic,
 };
+use simul_kit::{Board, Step, Time, Verdict};
 
 fn map<T>(entries: impl IntoIterator<Item = (impl Into<String>, T)>) -> BTreeMap<String, T> {
     entries.into_iter().map(|(name, value)| (name.into(), value)).collect()
@@ -73,6 +74,7 @@ fn add_metrics(result: &mut RunResult, word: &str, seconds: u64) {
     timeline.gauges = map([("connections", wave(100)), (word, wave(10))]);
     timeline.counters = map([("messages", wave(900)), ("bytes_in", wave(50_000)), ("bytes_out", wave(2000))]);
     timeline.counters.extend([(format!("errors.{word}"), wave(2)), (format!("{word}.moves"), wave(300))]);
+    timeline.counters.insert(format!("{word}.rollbacks_by_depth.{word}.1"), wave(1));
     timeline.traffic_in = map((1..9).map(|kind| (format!("{word} {kind}"), wave(kind * 1000))));
     result.counters = map(timeline.counters.iter().map(|(name, rises)| (name, rises.iter().sum())));
     let traffic = Traffic { messages: 10 * seconds, raw_bytes: 30_000 * seconds, wire_bytes: 4500 * seconds };
@@ -85,6 +87,9 @@ fn add_metrics(result: &mut RunResult, word: &str, seconds: u64) {
         let spreads =
             wave(10 + kind * 30).into_iter().zip(1..).map(|(ms, at)| (at % 50 < 46).then(|| spread(ms as f64)));
         timeline.latency_ms.insert(name.clone(), spreads.collect());
+        let mut samples = Samples::default();
+        [2, 40, 2500].into_iter().for_each(|millis| samples.record(Duration::from_millis(millis)));
+        timeline.histograms.insert(name.clone(), (0..seconds).map(|at| (at < 2).then(|| samples.encode())).collect());
         result.latency_ms.insert(name, latency.clone());
     }
 }
@@ -113,6 +118,12 @@ fn add_plots(result: &mut RunResult, word: &str) {
 /// The same, with a planted bug, violations and a minimum missed.
 pub fn failing(word: &str, seconds: u64) -> RunResult {
     let mut result = passing(word, seconds);
+    let board = |rook: usize| {
+        let mut board = Board::new(word, ["a", "b", "c"], ["1"]);
+        board.put(rook, 0, word, true, format!("{word} rook"));
+        board.put(2, 0, "♚", false, "king");
+        board
+    };
     let evidence = |game: u32| Evidence {
         clause: format!("{word}.legal"),
         at_s: 61.25,
@@ -120,7 +131,9 @@ pub fn failing(word: &str, seconds: u64) -> RunResult {
         summary: format!("{word} moved twice"),
         bots: vec![3, 14],
         events: vec![format!("60.9s {word} sent move {game}"), format!("61.2s {word}\nsaw it twice")],
-        ..Evidence::default()
+        steps: vec![Step::message("bot 3", word, Time::from_millis(61_000), Some(Time::from_millis(61_040)), word)],
+        boards: Some([board(0), board(1)]),
+        bars: vec![Bar { label: word.into(), spans: vec![(word.into(), 60.0, 61.0), ("credit".into(), 61.0, 61.2)] }],
     };
     for check in result.checks.values_mut() {
         (check.verdict, check.violations, check.evidence) = (Verdict::Fail, 25, (1..=3).map(evidence).collect());

@@ -19,8 +19,8 @@ pub(super) struct Compare {
     /// The folder of the one to judge: after, or real
     #[arg(value_name = "DIR_B")]
     b: PathBuf,
-    /// Exit 1 if B is worse by more than this. 10% or 20ms alone limits the rise of every latency's p50 and p99;
-    /// rated.move_delivery.p99=20ms limits one measure, and world.moves.per_second=-5% limits a fall
+    /// Exit 1 if B is worse by more than this. 10% or 20ms alone limits the rise of every latency's p50 and p99, and
+    /// p50=10% of every p50; rated.move_delivery.p99=20ms limits one measure, and world.moves.per_second=-5% limits a fall
     #[arg(long, value_name = "[MEASURE=]AMOUNT")]
     max_regression: Vec<Limit>,
     /// Where to leave the report

@@ -24,7 +24,7 @@ static LAG_COST: Plot = Plot {
                   connections of up to 250 ms that nothing disturbed. Below zero the player gained.",
     x_label: "round trip (ms)",
     y_label: "lag cost (ms)",
-    x_bin: 25.0,
+    x_bin: 10.0,
     line: Some((100.0, "the 100 ms promise")),
 };
 
