@@ -90,7 +90,7 @@ fn faults_in_brief(result: &RunResult, tolls: &[Toll]) -> String {
     let unrecovered = recoveries().filter(|recovery| matches!(recovery, Recovery::Never(..))).count() as u64;
     let known = recoveries().filter(|recovery| **recovery != Recovery::Unknown);
     let after = match known.max_by(|one, other| one.seconds().total_cmp(&other.seconds())) {
-        _ if unrecovered > 0 => format!("; the load ended before recovery from {}", counted(unrecovered, "fault")),
+        _ if unrecovered > 0 => format!("; no full recovery was seen after {}", counted(unrecovered, "fault")),
         Some(slowest) => format!("; slowest recovery {slowest}"),
         None => String::new(),
     };

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use simul_kit::results::{FaultRecord, RunResult};
 
+use super::leading_latencies;
 use super::over_time::{errors, intervals};
 use crate::words::is_felt;
 
@@ -30,9 +31,9 @@ pub enum Recovery {
     AtOnce,
     /// The seconds from the fault's end, and the last sign to come back.
     After(f64, String),
-    /// The seconds from the fault's end to the load's, and a sign that had not come back.
+    /// The seconds from the fault's end to the next fault or the load's end, and a sign that had not come back.
     Never(f64, String),
-    /// There was no calm before the fault, or no load after it.
+    /// There was no calm before the fault, or none after it.
     Unknown,
 }
 
@@ -93,9 +94,11 @@ impl<'a> Reading<'a> {
         let (timeline, mut intervals) = (&result.timeline, intervals(result));
         intervals.retain(|(from, to)| from.midpoint(*to) < result.duration_s);
         let errors = errors(result);
+        // Idle connections for requests come back only as they are needed.
+        let held = timeline.gauges.get("sessions").or(timeline.gauges.get("connections"));
         let counts =
             |counts: Option<&Vec<u64>>| counts.into_iter().flatten().map(|count| Some(*count as f64)).collect();
-        let (open, messages) = (counts(timeline.gauges.get("connections")), counts(timeline.counters.get("messages")));
+        let (open, messages) = (counts(held), counts(timeline.counters.get("messages")));
         let mut signs = vec![
             Sign { name: "connections", values: open, is_near: |open, (least, _)| open >= 0.95 * least },
             Sign { name: "throughput", values: messages, is_near: |messages, (least, _)| messages >= 0.7 * least },
@@ -105,7 +108,9 @@ impl<'a> Reading<'a> {
                 is_near: |errors, (_, most)| errors <= 2.0 * most + 1.0,
             },
         ];
-        signs.extend(timeline.latency_ms.iter().filter(|(name, _)| is_felt(name)).map(|(name, spreads)| Sign {
+        // The others have few samples, or drift as the games go on.
+        let leading = leading_latencies(result);
+        signs.extend(timeline.latency_ms.iter().filter(|(name, _)| leading.contains(name.as_str())).map(|(name, spreads)| Sign {
             name,
             values: spreads.iter().map(|spread| spread.as_ref().map(|spread| spread.p99)).collect(),
             is_near: |p99, (_, most)| p99 <= 2.0 * most + 5.0,
@@ -120,9 +125,10 @@ impl<'a> Reading<'a> {
 
     /// The recovery, and the first interval after it.
     fn recovery(&self, fault: &FaultRecord, calm: &[usize]) -> (Recovery, usize) {
-        let (ended, all) = (self.interval_at(fault.until_s), self.intervals.len());
+        let next_s = self.result.faults.iter().map(|next| next.at_s).find(|at_s| *at_s > fault.until_s);
+        let (ended, all) = (self.interval_at(fault.until_s), self.interval_at(next_s.unwrap_or(f64::MAX)));
         if calm.len() < LEAST_BASELINE || ended + 1 >= all {
-            return (Recovery::Unknown, all.min(ended + 1));
+            return (Recovery::Unknown, self.intervals.len().min(ended + 1));
         }
         let normals: Vec<_> = self.signs.iter().filter_map(|sign| Some((sign, sign.normal(calm)?))).collect();
         let mut last_off = None;
@@ -170,12 +176,12 @@ pub fn tolls(result: &RunResult) -> Vec<Toll> {
 
 #[cfg(test)]
 mod tests {
-    use simul_kit::results::Spread;
+    use simul_kit::results::{Latency, Spread};
 
     use super::*;
 
     /// A fault from 4 s to 5.5 s, in a run with these connections and latencies in each second.
-    fn toll(open: &[u64], latencies: &[f64]) -> Toll {
+    fn run(open: &[u64], latencies: &[f64]) -> RunResult {
         let mut result = RunResult { duration_s: open.len() as f64, ..RunResult::default() };
         result.faults = vec![FaultRecord { at_s: 4.0, until_s: 5.5, ..FaultRecord::default() }];
         result.timeline.ends_s = (1..=open.len()).map(|end| end as f64).collect();
@@ -183,7 +189,23 @@ mod tests {
         result.timeline.counters.insert("errors.lost".into(), open.iter().map(|open| u64::from(*open < 9)).collect());
         let spread = |ms: &f64| Some(Spread { count: 9, p50: 1.0, p99: *ms, max: *ms });
         result.timeline.latency_ms.insert("reply".into(), latencies.iter().map(spread).collect());
-        tolls(&result).remove(0)
+        result.latency_ms.insert("reply".into(), Latency { count: 99, ..Latency::default() });
+        result
+    }
+
+    fn toll(open: &[u64], latencies: &[f64]) -> Toll {
+        tolls(&run(open, latencies)).remove(0)
+    }
+
+    #[test]
+    fn a_drifting_side_latency_and_the_next_fault_are_not_held_against_a_fault() {
+        let mut result = run(&[9, 9, 9, 9, 0, 0, 4, 4, 0, 0, 4, 9, 9, 9], &[10.0; 14]);
+        result.faults.push(FaultRecord { at_s: 8.2, until_s: 10.0, ..FaultRecord::default() });
+        let drift = (0..14).map(|second| Some(Spread { count: 1, p50: 1.0, p99: f64::from(second * second), max: 1.0 }));
+        result.timeline.latency_ms.insert("side".into(), drift.collect());
+        result.latency_ms.insert("side".into(), Latency { count: 14, ..Latency::default() });
+        let found: Vec<_> = tolls(&result).iter().map(|toll| (toll.errors, toll.recovery.to_string())).collect();
+        assert_eq!(found, [(4, "over 2.5 s".into()), (3, "1.0 s".into())]);
     }
 
     #[test]
