@@ -43,7 +43,7 @@ impl Axis {
     /// Holds zero and every one of `values`, and ends on ticks.
     pub fn around(values: impl IntoIterator<Item = f64>) -> Axis {
         let (low, high) = extremes(values, (0.0, 0.0));
-        let high = if high - low < 1e-3 { low + 1.0 } else { high };
+        let high = if high - low < 1e-4 { low + 1.0 } else { high };
         let step = round_step(high - low, 5.0);
         Axis::stepped((low / step).floor() * step..(high / step).ceil() * step, step)
     }
@@ -67,7 +67,10 @@ impl Axis {
         );
         let first = low.min(high).log10().floor() as i32;
         let last = (high.log10().ceil() as i32).max(first + 1);
-        let ticks = (first..=last).step_by((last - first) as usize / 8 + 1).map(|power| 10_f64.powi(power)).collect();
+        let powers = (first..=last).step_by((last - first) as usize / 8 + 1).map(|power| 10_f64.powi(power));
+        let between = [2.0, 5.0].into_iter().filter(|_| last == first + 1).map(|digit| digit * 10_f64.powi(first));
+        let mut ticks: Vec<_> = powers.chain(between).collect();
+        ticks.sort_by(f64::total_cmp);
         let label = |value: f64| if value < 1e6 { millis(value) } else { short(value / 1000.0) + " s" };
         Axis { range: 10_f64.powi(first)..10_f64.powi(last), is_log: true, ticks, label }
     }
@@ -137,8 +140,8 @@ mod tests {
     #[test]
     fn no_value_or_one_still_makes_an_axis() {
         assert_eq!(labels(Axis::around([])), "0|0.2|0.4|0.6|0.8|1");
-        assert_eq!(labels(Axis::latency([])), "0.01 ms|0.1 ms");
-        assert_eq!(labels(Axis::latency([10.0])), "10 ms|100 ms");
+        assert_eq!(labels(Axis::latency([])), "0.01 ms|0.02 ms|0.05 ms|0.1 ms");
+        assert_eq!(labels(Axis::latency([10.0])), "10 ms|20 ms|50 ms|100 ms");
         assert_eq!(Axis::latency([0.0, 1.0]).map(&0.0, (100, 0)), 100);
         assert_eq!(labels(Axis::percentiles(1.0)), "0|90");
     }

@@ -72,7 +72,8 @@ pub fn place_labels(bands: &[Band], pixel: impl Fn(f64) -> i32) -> Vec<Label> {
         }
         labels
     };
-    let full = [0, 1].into_iter().map(|length| place(length, MOST_LANES - 1)).find(|all| all.len() == bands.len());
+    let full =
+        [0, 1].into_iter().map(|length| place(length, MOST_LANES - 1 + length)).find(|all| all.len() == bands.len());
     full.unwrap_or_else(|| place(2, MOST_LANES))
 }
 

@@ -70,7 +70,7 @@ pub fn draw(bars: &[Bar], x: &Axis, colours: &[(&str, RGBColor)]) -> Picture {
                     canvas.draw(&Text::new(
                         printable(name),
                         (left.midpoint(right), foot - BAR_HEIGHT / 2),
-                        &span_font(colour),
+                        span_font(colour),
                     ))?;
                 }
             }

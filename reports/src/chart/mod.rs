@@ -117,7 +117,7 @@ pub struct Key {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {
     Line,
-    /// A line that still shows where those before it lie on it.
+    /// A pale line that still shows where those before it lie on it.
     Wide,
     /// What the series before it is compared with: dashed, in that one's colour.
     Baseline,
@@ -127,11 +127,15 @@ pub enum Style {
 
 impl Style {
     fn opacity(self) -> f64 {
-        if self == Style::Baseline { BASELINE_OPACITY } else { 1.0 }
+        match self {
+            Style::Baseline => BASELINE_OPACITY,
+            Style::Wide => 0.5,
+            Style::Line | Style::Area => 1.0,
+        }
     }
 
     fn width(self) -> u32 {
-        if self == Style::Wide { 7 } else { 3 }
+        if self == Style::Wide { 8 } else { 3 }
     }
 }
 
@@ -142,10 +146,12 @@ impl Key {
 
     /// Its sample, as an SVG element of 44 by 20.
     pub fn shape(&self) -> String {
-        let (colour, opacity) = (&self.colour, self.style.opacity());
+        let (colour, opacity, width) = (&self.colour, self.style.opacity(), self.style.width() + 2);
         match self.style {
             Style::Area => format!(r#"<rect width="44" height="20" fill="{colour}"/>"#),
-            _ => format!(r#"<polyline points="0,10 44,10" stroke="{colour}" stroke-width="5" opacity="{opacity}"/>"#),
+            _ => format!(
+                r#"<polyline points="0,10 44,10" stroke="{colour}" stroke-width="{width}" opacity="{opacity}"/>"#
+            ),
         }
     }
 }

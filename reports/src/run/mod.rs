@@ -10,6 +10,7 @@ mod sequence;
 pub mod tables;
 mod violation;
 
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::{fs, io};
@@ -67,6 +68,10 @@ pub fn document(result: &RunResult) -> Document {
     ];
     let notes = words::notes(result).into_iter().map(|note| Fact::text("note", note));
     let mut findings = vec![checks(result), Section::new("Thresholds", "").table(tables::thresholds(result))];
+    // A load test is run for its thresholds, and a simulation for its checks.
+    if !result.targets.is_empty() {
+        findings.reverse();
+    }
     findings.extend(result.checks.iter().map(|(name, check)| violation::section(name, check, result)));
     findings.extend(result.limit.iter().map(|search| real::limit(result, search)));
     Document {
@@ -136,7 +141,9 @@ fn sessions_in_brief(result: &RunResult) -> impl Iterator<Item = String> {
 }
 
 fn checks(result: &RunResult) -> Section {
-    Section::new("Checks", "").with(result.checks.iter().map(|(name, check)| {
+    let mut worst_first = Vec::from_iter(&result.checks);
+    worst_first.sort_by_key(|(_, check)| Reverse(check.verdict));
+    Section::new("Checks", "").with(worst_first.into_iter().map(|(name, check)| {
         let counts =
             [Fact::list("examined", words::tally(&check.clauses)), Fact::list("excused", words::tally(&check.excused))];
         let facts = counts.into_iter().chain(check.left_out.iter().map(|what| Fact::text("left out", what)));
@@ -164,7 +171,7 @@ fn details(result: &RunResult, tolls: &[Toll]) -> Vec<Section> {
     });
     vec![
         Section::new("Faults", faults).table(tables::faults(result, tolls)),
-        Section::new("Latency and recovery", "What it cost the players.")
+        Section::new(if tolls.is_empty() { "Latency" } else { "Latency and recovery" }, "What it cost the players.")
             .figures(
                 (leading.iter().filter_map(|name| over_time.latency(name)))
                     .chain(over_time.recoveries(tolls))

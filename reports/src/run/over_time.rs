@@ -11,7 +11,7 @@ use super::recovery::{Recovery, Toll};
 use crate::chart::bars::{self, Bar};
 use crate::chart::{Axis, Band, Chart, GREY, PALETTE, Series, Style, VERMILION};
 use crate::document::Figure;
-use crate::words::{count, is_error};
+use crate::words::{count, is_error, is_felt};
 
 const MOST_RECOVERIES: usize = 10;
 const TIME: &str = "seconds into the run";
@@ -169,7 +169,10 @@ impl<'a> OverTime<'a> {
     }
 
     pub fn latency(&self, name: &str) -> Option<Figure> {
-        let how_to_read = "A freeze is a gap with no samples, or a spike in max when it ends.";
+        let how_to_read = match is_felt(name) {
+            true => "A freeze is a gap with no samples, or a spike in max when it ends.",
+            false => "How late the generator itself ran. That lateness is in every other latency.",
+        };
         let uncorrected = self.spread(&format!("{name}.uncorrected")).remove(1);
         let mut series = self.spread(name);
         if !uncorrected.points.is_empty() {

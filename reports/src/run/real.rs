@@ -60,15 +60,18 @@ pub fn servers(result: &RunResult, over_time: &OverTime<'_>) -> Section {
     metrics.sort_by(|(a, ours), (b, theirs)| {
         is_of_process(b).cmp(&is_of_process(a)).then(unrest(theirs).total_cmp(&unrest(ours)))
     });
-    let figure = |(name, lines): (&str, Vec<Series>)| {
+    let figure = |(name, mut lines): (&str, Vec<Series>)| {
+        let unit = ["bytes", "seconds"].into_iter().find(|unit| name.contains(&format!("_{unit}"))).unwrap_or("count");
         let (how_to_read, unit) = match name.rsplit_once(':') {
-            Some((_, "rate")) => ("How fast the server's counter rose.", "rise a second, in the unit of its name"),
-            Some((_, "mean")) => {
-                ("The mean of what the server timed between readings.", "mean, in the unit of its name")
+            Some((_, "rate")) => ("How fast the server's counter rose.", format!("{unit} a second")),
+            Some((_, "mean")) if unit == "seconds" => {
+                lines.iter_mut().flat_map(|line| line.points.iter_mut().flatten()).for_each(|(_, mean)| *mean *= 1e3);
+                ("The mean of what the server timed between two readings.", "ms".into())
             }
-            _ => ("The level that the server reported.", "level, in the unit of its name"),
+            Some((_, "mean")) => ("The mean of what the server measured between two readings.", unit.into()),
+            _ => ("The level that the server reported.", unit.into()),
         };
-        over_time.linear([name, how_to_read, unit], lines)
+        over_time.linear([name, how_to_read, &unit], lines)
     };
     let mut figures: Vec<_> = metrics.into_iter().filter_map(figure).collect();
     let rest = figures.split_off(figures.len().min(SERVER_PLOTS_SHOWN));

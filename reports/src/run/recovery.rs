@@ -101,7 +101,7 @@ impl<'a> Reading<'a> {
         let (open, messages) = (counts(held), counts(timeline.counters.get("messages")));
         let mut signs = vec![
             Sign { name: "connections", values: open, is_near: |open, (least, _)| open >= 0.95 * least },
-            Sign { name: "throughput", values: messages, is_near: |messages, (least, _)| messages >= 0.7 * least },
+            Sign { name: "throughput", values: messages, is_near: |messages, (least, _)| messages >= 0.5 * least },
             Sign {
                 name: "errors",
                 values: counts(Some(&errors)),
@@ -110,11 +110,13 @@ impl<'a> Reading<'a> {
         ];
         // The others have few samples, or drift as the games go on.
         let leading = leading_latencies(result);
-        signs.extend(timeline.latency_ms.iter().filter(|(name, _)| leading.contains(name.as_str())).map(|(name, spreads)| Sign {
-            name,
-            values: spreads.iter().map(|spread| spread.as_ref().map(|spread| spread.p99)).collect(),
-            is_near: |p99, (_, most)| p99 <= 2.0 * most + 5.0,
-        }));
+        signs.extend(timeline.latency_ms.iter().filter(|(name, _)| leading.contains(name.as_str())).map(
+            |(name, spreads)| Sign {
+                name,
+                values: spreads.iter().map(|spread| spread.as_ref().map(|spread| spread.p99)).collect(),
+                is_near: |p99, (_, most)| p99 <= 2.0 * most + 5.0,
+            },
+        ));
         let is_calm = |(from, to): &(f64, f64)| result.faults.iter().all(|one| one.until_s < *from || *to <= one.at_s);
         Reading { result, is_calm: intervals.iter().map(is_calm).collect(), intervals, errors, signs }
     }
@@ -201,7 +203,8 @@ mod tests {
     fn a_drifting_side_latency_and_the_next_fault_are_not_held_against_a_fault() {
         let mut result = run(&[9, 9, 9, 9, 0, 0, 4, 4, 0, 0, 4, 9, 9, 9], &[10.0; 14]);
         result.faults.push(FaultRecord { at_s: 8.2, until_s: 10.0, ..FaultRecord::default() });
-        let drift = (0..14).map(|second| Some(Spread { count: 1, p50: 1.0, p99: f64::from(second * second), max: 1.0 }));
+        let drift =
+            (0..14).map(|second| Some(Spread { count: 1, p50: 1.0, p99: f64::from(second * second), max: 1.0 }));
         result.timeline.latency_ms.insert("side".into(), drift.collect());
         result.latency_ms.insert("side".into(), Latency { count: 14, ..Latency::default() });
         let found: Vec<_> = tolls(&result).iter().map(|toll| (toll.errors, toll.recovery.to_string())).collect();

@@ -98,8 +98,7 @@ impl Sequence {
                 Moment::Arrival(place) => {
                     let Some(arrow) = arrow_of_step[place] else { continue };
                     diagram.arrows[arrow].arrived = diagram.rows.len();
-                    let to = diagram.arrows[arrow].to;
-                    diagram.add_beside(to, at_s, Mark::Arrival, format!("gets {}", steps[place].text));
+                    diagram.add_across(at_s, Mark::Arrival, String::new());
                 }
                 Moment::Fault(place, what) => {
                     let text = format!("fault {} {what}: {}", place + 1, faults[place].description);
@@ -125,22 +124,16 @@ impl Sequence {
         self.rows.push_mut(Row { time, mark, text, aside: String::new(), across, is_leftward: false })
     }
 
-    /// The text goes on the side of the lifeline that has more room.
-    fn add_beside(&mut self, line: usize, at_s: f64, mark: Mark, text: String) {
-        let last = self.last_line();
-        let row = self.add_across(at_s, mark, text);
-        row.is_leftward = line - 2 > last - line;
-        row.across = if row.is_leftward { 2..line } else { line..last };
-    }
-
     /// Gives the place of a message's arrow.
     fn add_step(&mut self, step: &Step) -> Option<usize> {
-        let from = self.lifeline(&step.by);
+        let (from, sent, last) = (self.lifeline(&step.by), self.rows.len(), self.last_line());
         let Some(to) = step.to.as_deref().map(|to| self.lifeline(to)).filter(|to| *to != from) else {
-            self.add_beside(from, step.at_s, Mark::Deed(from), step.text.clone());
+            // The text goes on the side of the lifeline that has more room.
+            let row = self.add_across(step.at_s, Mark::Deed(from), step.text.clone());
+            row.is_leftward = from - 2 > last - from;
+            row.across = if row.is_leftward { 2..from } else { from..last };
             return None;
         };
-        let (sent, last) = (self.rows.len(), self.last_line());
         let row = self.add_across(step.at_s, Mark::Sending, step.text.clone());
         row.is_leftward = to < from;
         row.across = if row.is_leftward { 2..from } else { from..last };
@@ -171,7 +164,7 @@ mod tests {
 
         assert_eq!(diagram.parties, ["bot 7", "node", "bot 2"]);
         let texts: Vec<_> = diagram.rows.iter().map(|row| row.text.as_str()).collect();
-        assert_eq!(texts, ["slow", "quick", "fault 2 begins: ", "gets slow", "lost", "✗ : "]);
+        assert_eq!(texts, ["slow", "quick", "fault 2 begins: ", "", "lost", "✗ : "]);
         let arrow = |from, to, sent, arrived, is_certain| Arrow { from, to, sent, arrived, is_certain };
         assert_eq!(diagram.arrows, [arrow(3, 5, 0, 3, true), arrow(7, 5, 1, 1, true), arrow(5, 3, 4, 4, false)]);
     }

@@ -41,13 +41,16 @@ fn totals(bar: &simul_kit::results::Bar) -> String {
 
 fn bars_figure(evidence: &Evidence) -> Option<Figure> {
     let start_s = evidence.bars.iter().flat_map(|bar| &bar.spans).map(|(_, from, _)| *from).reduce(f64::min)?;
-    let span = |(name, from, to): &(String, f64, f64)| (name.clone(), (from - start_s) * 1e3, (to - start_s) * 1e3);
+    let end_s = evidence.bars.iter().flat_map(|bar| &bar.spans).map(|(.., to)| *to).fold(start_s, f64::max);
+    let (scale, unit) = if end_s - start_s < 4.0 { (1e3, "ms") } else { (1.0, "seconds") };
+    let span = |(name, from, to): &(String, f64, f64)| (name.clone(), (from - start_s) * scale, (to - start_s) * scale);
     let bars =
         evidence.bars.iter().map(|bar| Bar { label: bar.label.clone(), spans: bar.spans.iter().map(span).collect() });
     let bars = Vec::from_iter(bars);
     let picture = bars::draw(&bars, &Axis::up_to(bars.iter().map(Bar::end).fold(0.0, f64::max)), &[]);
     let how_to_read: Vec<_> = evidence.bars.iter().map(|bar| totals(bar) + ".").collect();
-    let (title, x_label) = (format!("Where the time went in {}", evidence.subject), format!("ms from {start_s:.3} s"));
+    let (title, x_label) =
+        (format!("Where the time went in {}", evidence.subject), format!("{unit} from {start_s:.3} s"));
     Some(Figure::new([&title, &how_to_read.join(" "), "", &x_label], picture))
 }
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use simul_kit::{Judge, Time, Violation};
 
+use super::turn::Run;
 use super::{Court, Game};
 use crate::checks::ms;
 use crate::protocol::{Event, Termination};
@@ -45,6 +46,14 @@ impl Game {
         court.case.verify_showing(judge, clause, holds, wrong, |violation| self.draw(court, now, violation));
     }
 
+    /// The turn's outages so far. Each refund may bring another owner, whose earlier faults were none of this turn's.
+    pub(super) fn outages(&self, court: &Court<'_>, now: Time) -> Vec<(Time, Time)> {
+        let turn = &self.turn;
+        let (Run::Unpublished { since } | Run::Running { since, .. } | Run::Stopped { since, .. }) = turn.run;
+        let latest = turn.runner.iter().flat_map(|owner| court.outages.stopping(owner, since, now));
+        turn.outages.iter().copied().chain(latest).collect()
+    }
+
     fn draw(&self, court: &Court<'_>, now: Time, violation: Violation) -> Violation {
         let (turn, side) = (&self.turn, court.case.mover(self.ply));
         let (start, noticed, arrived) = turn.milestones();
@@ -61,7 +70,7 @@ impl Game {
             Some((name, from, *reached))
         });
         let mut violation = violation.bar(format_args!("{side:?}'s turn for move {}", self.ply + 1), stages);
-        let outages: Vec<_> = turn.runner.iter().flat_map(|owner| court.outages.stopping(owner, start, now)).collect();
+        let outages = self.outages(court, now);
         if !outages.is_empty() {
             violation = violation.bar("Faults", outages.into_iter().map(|(from, until)| ("outage", from, until)));
         }

@@ -28,6 +28,7 @@ impl Game {
                 });
             }
         }
+        self.turn.outages = self.outages(court, judge.now());
         let turn = &mut self.turn;
         (turn.run, turn.was_refunded) = (Run::Stopped { used, since: self.decided_at }, true);
         (turn.runner, turn.handed_over) = (self.owner.as_ref().map(|(owner, _)| owner.clone()), None);

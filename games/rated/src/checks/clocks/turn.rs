@@ -68,6 +68,8 @@ pub(super) struct Turn {
     pub line_broke: bool,
     /// From the event that is being judged.
     pub bill: Option<Bill>,
+    /// Those that its refunds were for.
+    pub outages: Vec<(Time, Time)>,
     committed: Time,
     /// When the previous move was chosen. The turn cannot have begun before.
     pub not_before: Option<Time>,
@@ -99,6 +101,7 @@ impl Turn {
             dialled: false,
             line_broke: false,
             bill: None,
+            outages: Vec::new(),
             committed: now,
             not_before,
             first_out: None,
