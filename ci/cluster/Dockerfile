@@ -1,0 +1,13 @@
+# The three binaries. From the top of the repository: docker build --file ci/cluster/Dockerfile --tag simul .
+FROM rust:1.95-bookworm AS build
+WORKDIR /simul
+COPY . .
+RUN cargo build --release --locked
+
+FROM debian:bookworm-slim
+# The authorities that an https or wss target is checked against.
+COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
+COPY --from=build /simul/target/release/simul /simul/target/release/simul-swarm /simul/target/release/simul-server /usr/local/bin/
+USER 65534:65534
+WORKDIR /tmp
+CMD ["simul-swarm", "--help"]
