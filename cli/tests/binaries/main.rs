@@ -9,6 +9,7 @@ mod script_peer;
 mod simulator;
 mod staging;
 mod swarm;
+mod swarm_bugs;
 mod world;
 mod world_files;
 mod world_load;

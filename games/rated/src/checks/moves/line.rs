@@ -83,6 +83,12 @@ impl Line {
         self.get(ply)?.sent_at
     }
 
+    /// An ended game in a few words, which differ for any other line of play.
+    pub(super) fn account(&self) -> Option<String> {
+        let digest = self.played.iter().fold(0_u64, |digest, played| digest.rotate_left(7) ^ played.hash);
+        Some(format!("{:?} after {} moves ({digest:016x})", self.ending?, self.len()))
+    }
+
     /// Whether the game ever stood like this.
     pub(super) fn had(&self, ply: Ply, fen: &str, result: Option<GameResult>) -> bool {
         let ended_so = result.is_none() || (result == self.ending.map(|ending| ending.0) && ply == self.len());

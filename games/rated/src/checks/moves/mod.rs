@@ -155,6 +155,9 @@ impl Game {
                         || format!("{bot} showed {fen} and the result {result:?} after move {ply}, which never was");
                     let boards = self.line.beside(case, Some((*ply, fen)));
                     case.verify_showing(judge, "applied-once", self.line.had(*ply, fen, *result), wrong, boards);
+                    if let Some(account) = self.line.account().filter(|_| case.bots.contains(&None)) {
+                        judge.metrics().attest(OneMovePerPly::NAME, format_args!("game {}", case.id), account);
+                    }
                 }
             }
             _ => {}
@@ -182,15 +185,17 @@ impl Game {
     /// From the mover's first attempt to another client's board, however many faults and reconnects lay between.
     fn delivered(&self, case: &Case, bot: BotId, ply: Ply, judge: &mut Judge<'_>) {
         let attentive_since = self.viewers.get(&bot).and_then(|viewer| viewer.attentive_since);
-        let Some(sent) = self.line.sent_at(ply).filter(|sent| attentive_since.is_some_and(|since| since <= *sent))
-        else {
-            return;
+        let name = match case.side_of(bot) {
+            None => "rated.spectator_delivery",
+            Some(side) if side == case.mover(ply) => "rated.move_delivery",
+            Some(_) => return,
         };
-        let took = judge.now() - sent;
-        match case.side_of(bot) {
-            None => judge.metrics().latency("rated.spectator_delivery", took),
-            Some(side) if side == case.mover(ply) => judge.metrics().latency("rated.move_delivery", took),
-            Some(_) => {}
+        let now = judge.now();
+        match (self.line.sent_at(ply), attentive_since) {
+            (Some(sent), Some(since)) if since <= sent => judge.metrics().latency(name, now - sent),
+            // The mover is in another shard or is no bot, and has another clock.
+            (None, Some(_)) if !judge.sees_everything() => judge.metrics().count(&format!("{name}.unmeasured"), 1),
+            _ => {}
         }
     }
 }
