@@ -12,6 +12,8 @@ use crate::watch::Watch;
 
 pub const METRIC: &str = "swarm.lag";
 const BEAT: Duration = Duration::from_millis(10);
+/// An idle generator's timers are about 1 ms late, which is their grain.
+const IDLE_P50_MS: f64 = 5.0;
 const MOST_P99_MS: f64 = 100.0;
 const MOST_MAX_MS: f64 = 1000.0;
 
@@ -47,6 +49,16 @@ impl Metronome {
 
 pub fn is_excessive(lag: &Latency) -> bool {
     lag.p99 > MOST_P99_MS || lag.max > MOST_MAX_MS
+}
+
+/// A warning for a generator that kept up with little to spare.
+pub fn strain(result: &RunResult) -> Option<String> {
+    let lag = result.latency_ms.get(METRIC).filter(|lag| lag.p50 > IDLE_P50_MS && !is_excessive(lag))?;
+    Some(format!(
+        "The generator was saturated: its own timers ran {:.0} ms late at the median. Latencies include that wait, \
+         and the server may take more than this.",
+        lag.p50
+    ))
 }
 
 /// How the generator fell behind, if it did.

@@ -63,7 +63,9 @@ fn blame(step: &RunResult) -> GaveOut {
     match step.verdict {
         _ if has_cause(step, &[INTERRUPTED, PANIC]) => GaveOut::Unknown,
         _ if has_cause(step, &[LAG, OUT_OF_SOCKETS]) => GaveOut::Generator,
-        Verdict::Fail if step.reasons.iter().filter(|it| it.cause != "aborted").count() == explained => {
+        Verdict::Fail
+            if explained > 0 && step.reasons.iter().filter(|it| it.cause != "aborted").count() == explained =>
+        {
             GaveOut::Generator
         }
         Verdict::Fail => GaveOut::Server,

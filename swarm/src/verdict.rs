@@ -72,6 +72,7 @@ pub fn amend(result: &mut RunResult, findings: &Findings, watch: &Watch, panic: 
         Some(Stop::Aborted(why)) => reasons.push(failure(ABORTED, why.clone())),
         Some(Stop::Panicked) => {}
     }
+    result.notes.extend(lag::strain(result));
     reasons.extend(lag::shortfall(result).map(|detail| doubt(LAG, detail)));
 
     // The kit's words for an early end say less than those above.

@@ -147,7 +147,7 @@ fn a_plan_beyond_the_limit_on_files_is_refused_with_what_to_change() {
     let ended = Command::new("sh").args(["-c", line, env!("CARGO_BIN_EXE_simul-swarm")]).output().unwrap();
     let message = String::from_utf8(ended.stderr).unwrap();
     assert!(
-        ended.status.code() == Some(2) && message.contains("ulimit -n 4314") && message.contains("--bots 90"),
+        ended.status.code() == Some(2) && message.contains("ulimit -n 3251") && message.contains("--bots 120"),
         "{message}"
     );
 }

@@ -51,11 +51,11 @@ impl Game for World {
         }
         let stage = Stage { seed: setup.seed, cross_board: config.cross_board, region: config.region };
         let mut parts = Parts::default();
-        parts.sockets_per_bot(2);
         for population in &setup.populations {
             match population.script.as_str() {
                 PLAYER => {
                     let player = Player::read(&population.settings)?;
+                    parts.sockets_per_bot(1 + u32::from(player.poll));
                     parts.script(move |bot| bots::play(bot, stage, player));
                 }
                 STEPS => {

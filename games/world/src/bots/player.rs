@@ -46,7 +46,7 @@ pub struct Player {
     /// Replaces the browser's growing delays between attempts to connect.
     retry_every: Option<Span>,
     /// Whether it polls the HTTP endpoints.
-    poll: bool,
+    pub poll: bool,
     sample_every: Span,
     compare_encodings: bool,
 }
