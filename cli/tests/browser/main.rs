@@ -9,7 +9,7 @@ pub mod common;
 use std::fs;
 use std::path::Path;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use self::chromium::Chromium;
 use self::common::{Finished, RealServer, simul, simulate, swarm};
@@ -65,11 +65,10 @@ fn out(finished: &Finished) -> String {
     finished.folder.path().join("out").to_str().unwrap().into()
 }
 
-/// The run in which `simul bugs` says that the bug is caught.
-fn catch(bug: &str) -> Finished {
-    let bugs: Vec<Value> = serde_json::from_str(&simul(&["bugs", "--json"]).output).unwrap();
-    let known = bugs.iter().find(|known| known["name"] == bug).unwrap();
-    simulate(known["scenario"].as_str().unwrap(), &["--plant", bug, "--seed", &known["seed"].to_string()])
+/// The first run that the bug fails.
+fn catch(scenario: &str, bug: &str) -> Finished {
+    let mut runs = (0..10).map(|seed| simulate(scenario, &["--plant", bug, "--seed", &seed.to_string()]));
+    runs.find(|run| run.status == Some(1)).expect(bug)
 }
 
 #[test]
@@ -107,9 +106,9 @@ fn a_pass_a_real_run_a_sweep_and_their_comparisons() {
 fn failures_and_hostile_names() {
     let browser = &mut Chromium::start();
     let (sequence, boards) = (r#"class="sequence""#, r#"<td class="differs"#);
-    inspect(browser, &catch("outage-charged"), &[sequence, "Where the time went"]);
-    inspect(browser, &catch("ack-before-write"), &[sequence, boards]);
-    let failed = catch("world-victim-returns");
+    inspect(browser, &catch("rated-failover", "outage-charged"), &[sequence, "Where the time went"]);
+    inspect(browser, &catch("rated-failover", "ack-before-write"), &[sequence, boards]);
+    let failed = catch("world-smoke", "world-victim-returns");
     inspect(browser, &failed, &[sequence, boards]);
 
     let path = failed.folder.path().join("out/result.json");

@@ -127,7 +127,7 @@ impl<'a> Reading<'a> {
 
     /// The recovery, and the first interval after it.
     fn recovery(&self, fault: &FaultRecord, calm: &[usize]) -> (Recovery, usize) {
-        let next_s = self.result.faults.iter().map(|next| next.at_s).find(|at_s| *at_s > fault.until_s);
+        let next_s = self.result.faults.iter().find(|next| next.until_s > fault.until_s).map(|next| next.at_s);
         let (ended, all) = (self.interval_at(fault.until_s), self.interval_at(next_s.unwrap_or(f64::MAX)));
         if calm.len() < LEAST_BASELINE || ended + 1 >= all {
             return (Recovery::Unknown, self.intervals.len().min(ended + 1));
@@ -228,5 +228,8 @@ mod tests {
     fn a_run_that_ends_first_claims_no_recovery() {
         assert_eq!(toll(&[9, 9, 9, 9, 0, 0, 4, 4], &[]).recovery, Recovery::Never(2.5, "connections".into()));
         assert_eq!(toll(&[9, 9, 9, 9, 0, 0], &[]).recovery, Recovery::Unknown);
+        let mut outlasted = run(&[9, 9, 9, 9, 0, 0, 0, 0, 9, 9, 9, 9], &[]);
+        outlasted.faults.push(FaultRecord { at_s: 5.0, until_s: 8.0, ..FaultRecord::default() });
+        assert_eq!(tolls(&outlasted)[0].recovery, Recovery::Unknown);
     }
 }

@@ -87,7 +87,8 @@ fn a_move_stalled_on_the_uplink_is_charged_less_only_the_credit() {
 
 #[test]
 fn a_flag_falls_neither_early_nor_late_nor_on_a_move_in_time() {
-    let falls_at = |at| broken(white_to_move(LagPolicy::Refilling).at(at).commit(flag()));
+    let decided = || Claim::Decided { game: GAME, seq: 3, rtt_ms: Some(200) };
+    let falls_at = |at| broken(white_to_move(LagPolicy::Refilling).at(at).node("rated-1", decided()).commit(flag()));
     assert_eq!(falls_at(61_410), None);
     assert_eq!(falls_at(61_100).as_deref(), Some("true-flag"));
     assert_eq!(falls_at(62_000).as_deref(), Some("prompt-flag"));
