@@ -81,7 +81,7 @@ impl Case {
     }
 }
 
-fn game_of(fact: &Fact) -> Option<GameId> {
+pub(super) fn game_of(fact: &Fact) -> Option<GameId> {
     match fact {
         Fact::Play(game, _)
         | Fact::Claim(

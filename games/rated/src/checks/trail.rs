@@ -1,6 +1,7 @@
 //! The latest events of one game, kept small and turned into a sequence diagram only for a violation.
 
 use std::collections::VecDeque;
+use std::fmt::{self, Display};
 use std::sync::Arc;
 
 use simul_kit::{Actor, Entry, Step, Time};
@@ -8,7 +9,7 @@ use simul_kit::{Actor, Entry, Step, Time};
 use super::outages::STORE;
 use crate::claims::Claim;
 use crate::history::{Fact, Play};
-use crate::protocol::{Event, Seq};
+use crate::protocol::{Event, GameId, Seq};
 
 const LENGTH: usize = 24;
 
@@ -89,6 +90,25 @@ impl Trail {
     pub(super) fn steps(&self, is_simulated: bool) -> impl Iterator<Item = Step> {
         self.0.iter().map(move |footprint| footprint.step(is_simulated))
     }
+}
+
+/// An entry as a line for `--follow`, formatted only if someone is following.
+pub(super) fn line(entry: &Entry<'_, Fact>, game: Option<GameId>) -> impl Display {
+    fmt::from_fn(move |f| {
+        game.iter().try_for_each(|game| write!(f, "game {game}: "))?;
+        let Some((way, what, number, word)) = describe(entry.event) else {
+            return write!(f, "{}: {:?}", entry.actor, entry.event);
+        };
+        let verb = match way {
+            Way::Deed => "",
+            Way::Sent => " sends",
+            Way::Received => " gets",
+            Way::Written(_) => " asks to",
+        };
+        write!(f, "{}{verb} {what}", entry.actor)?;
+        number.iter().try_for_each(|number| write!(f, " {number}"))?;
+        write!(f, "{}{word}", if word.is_empty() { "" } else { " " })
+    })
 }
 
 /// Moves are numbered by the ply that they make, from 1.

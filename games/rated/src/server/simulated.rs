@@ -33,7 +33,6 @@ pub fn processes(settings: &Settings) -> Vec<Server> {
 }
 
 async fn node(host: Host, address: String, settings: Settings) -> io::Result<()> {
-    let listener = host.listen(&format!("0.0.0.0:{PORT}")).await?;
     let store_address = format!("store:{STORE_PORT}");
     let store = Store::new(&host, &Backend::Remote(store_address.as_str().into()));
     let token_key = tokio::select! {
@@ -41,6 +40,8 @@ async fn node(host: Host, address: String, settings: Settings) -> io::Result<()>
         migrated = store.insist(migration(&host), drop) => migrated.map_err(io::Error::other)?,
         () = host.stopping() => return Ok(()),
     };
+    // Until now it refuses, which sends players to another node and leaves no requests to go stale in the backlog.
+    let listener = host.listen(&format!("0.0.0.0:{PORT}")).await?;
     let config = Config {
         store: StoreAt::Postgres(store_address),
         address,

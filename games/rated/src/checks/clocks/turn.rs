@@ -145,7 +145,7 @@ impl Game {
     pub(super) fn running(&self, court: &Court<'_>) -> Option<(Duration, Time)> {
         let turn = &self.turn;
         match turn.run {
-            Run::Running { used, since } if turn.was_refunded || self.ply == 0 => Some((used, since)),
+            Run::Running { used, since } if turn.was_refunded || self.ply < 2 => Some((used, since)),
             // With the mover listening, the wire shows the start. Otherwise the first message may have been lost unread,
             // and the owner's word is taken for it.
             Run::Running { used, .. } if self.clear_push(court).is_some() => Some((used, turn.first_out?)),

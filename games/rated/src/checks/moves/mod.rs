@@ -14,8 +14,8 @@ use rustc_hash::FxHashMap;
 use simul_kit::{BotId, Check, Entry, Judge, Time};
 
 use self::line::{Line, Sighting};
-use super::bot_of;
-use super::ledger::{Case, Ledger, Model};
+use super::ledger::{Case, Ledger, Model, game_of};
+use super::{bot_of, trail};
 use crate::claims::Claim;
 use crate::history::{Fact, Play, Screen};
 use crate::protocol::{Event, GameView, Ply, Seq};
@@ -32,6 +32,7 @@ impl Check for OneMovePerPly {
     type Event = Fact;
 
     fn observe(&mut self, entry: &Entry<'_, Fact>, judge: &mut Judge<'_>) {
+        judge.tell(trail::line(entry, game_of(entry.event)));
         let Some((case, game)) = self.ledger.observe(entry, judge) else { return };
         match (entry.event, bot_of(entry.actor)) {
             (Fact::Claim(claim), _) => game.claimed(case, claim, judge),
