@@ -15,6 +15,9 @@ jobs:
       - run: ci/lint
       - run: ci/test
       - run: ci/postgres cargo test --release --locked --workspace --test postgres
+      - run: ci/browser
+        env:
+          CHROMIUM: google-chrome
       - run: ci/scenarios
       - uses: actions/upload-artifact@v4
         if: always()
