@@ -174,14 +174,25 @@ fn result(word: &str) -> Option<Option<Color>> {
 
 /// The move in a word without its annotations, or `None` for a move number, a glyph or the letters of "e.p.".
 fn san(word: &str) -> Option<String> {
-    let bare = word.split('$').next()?.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
+    let bare =
+        word.split('$').next()?.trim_end_matches(|c: char| !c.is_ascii_alphanumeric() && !('♔'..='♟').contains(&c));
     let is_castling = bare.contains(['-', '–']) && bare.chars().all(|c| "0oO-–".contains(c));
     if is_castling {
         return Some(bare.replace(['0', 'o'], "O").replace('–', "-"));
     }
     let is_move = !bare.chars().all(|c| c.is_ascii_digit()) && !["e", "p", "ep", "N"].contains(&bare);
     // A null move has no letters, and passing over it would give every later move to the wrong side.
-    (is_move || word == "--").then(|| bare.replace('-', ""))
+    (is_move || word == "--").then(|| bare.trim_end_matches(['e', 'p']).chars().filter_map(letter).collect())
+}
+
+/// A character of a move as export format has it. Books and some sites print figurines, and `:` for a capture.
+fn letter(printed: char) -> Option<char> {
+    match printed {
+        '♔'..='♟' => "KQRBN".chars().nth((printed as usize - '♔' as usize) % 6),
+        ':' => Some('x'),
+        '-' => None,
+        other => Some(other),
+    }
 }
 
 /// `180` or `180+2`, in seconds.

@@ -37,6 +37,16 @@ fn the_ways_that_people_save_a_game_read_alike() {
 }
 
 #[test]
+fn moves_read_alike_as_books_print_them() {
+    let export = "1. e4 Nf6 2. e5 d5 3. exd6 Bd7 4. dxc7 Qxc7 5. Ke2 Rg8 *";
+    for printed in ["1. ♙e4 ♞f6 2. e5 d5 3. e:d6ep ♝d7 4. d:c7 ♛:c7 5. ♔e2 ♜g8 *", &export.replace("d6", "d6e.p.")]
+    {
+        assert_eq!(read(printed).collect::<Vec<_>>(), read(export).collect::<Vec<_>>(), "{printed}");
+    }
+    assert_eq!(plies(export), [Ok(10)]);
+}
+
+#[test]
 fn a_damaged_game_costs_only_itself() {
     let cases = [
         ("[Event \"?\"]\n1. e4 e4 2. d4 *", Flaw::Move("e4".into())),
