@@ -202,7 +202,6 @@ impl Keeper {
         match &frame {
             ServerFrame::Snapshot { game } => {
                 record(game.game_id, Play::Viewed { view: game.clone(), record: false });
-                record(game.game_id, Play::Synced);
             }
             ServerFrame::ClockSync { game_id, .. } => record(*game_id, Play::Synced),
             ServerFrame::ActionAck { body, .. } => {

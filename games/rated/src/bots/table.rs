@@ -271,7 +271,6 @@ impl<'a> Table<'a> {
         match frame {
             ServerFrame::Snapshot { game } if game.game_id == self.game => {
                 self.client.handle_view(&game, now);
-                self.resynced(now);
             }
             ServerFrame::ClockSync { game_id, seq, used_ms, .. } if game_id == self.game => {
                 self.client.handle_sync(seq, Duration::from_millis(used_ms.into()), now);

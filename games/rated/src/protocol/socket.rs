@@ -26,9 +26,9 @@ pub enum ClientFrame {
     },
     /// Follows a game instead of the one before.
     ///
-    /// If `after` is at most 8 events behind, the server sends the missed events and then a
-    /// [`ServerFrame::ClockSync`]. Otherwise it sends a [`ServerFrame::Snapshot`]. From there on it sends every event
-    /// once and in order, also across a failover. While the game has no owner the server keeps trying by itself.
+    /// If `after` is at most 8 events behind, the server sends the missed events, and otherwise a
+    /// [`ServerFrame::Snapshot`]. A [`ServerFrame::ClockSync`] follows, and from there on every event once and in
+    /// order, also across a failover. While the game has no owner the server keeps trying by itself.
     Watch {
         /// The game.
         game_id: GameId,
@@ -114,7 +114,7 @@ pub enum ServerFrame {
     },
     /// A frame was refused.
     Refused {
-        /// The call's id; none for a `watch` or a frame that cannot be read.
+        /// The call's id; none for a `watch` or a frame in which none can be found.
         id: Option<u32>,
         /// The cause.
         body: Refusal,

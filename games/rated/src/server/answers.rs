@@ -66,10 +66,11 @@ pub fn read(table: &Table, read: Read, moment: Moment) -> Answer {
             Answer::Json(200, json(&&events[..events.len().min(MOST_EVENTS)]))
         }
         Read::CatchUp { after } => {
-            let frames = match after.and_then(since).filter(|missed| missed.len() <= MOST_REPLAYED) {
-                Some(missed) => missed.iter().map(json).chain([json(&clock_sync(table, moment))]).collect(),
+            let mut frames: Vec<_> = match after.and_then(since).filter(|missed| missed.len() <= MOST_REPLAYED) {
+                Some(missed) => missed.iter().map(json).collect(),
                 None => vec![json(&ServerFrame::Snapshot { game: Box::new(view(table, moment)) })],
             };
+            frames.push(json(&clock_sync(table, moment)));
             Answer::CatchUp { frames, seq: game.seq(), players: [game.setup.white, game.setup.black] }
         }
     }

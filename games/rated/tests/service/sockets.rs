@@ -81,6 +81,7 @@ async fn report_6_a_spectator_who_joins_during_a_commit_gets_each_ply_once() {
         };
         tokio::join!(game.send(&game.white, 0, "e2e4"), join);
         let ply = socket.next("snapshot").await["game"]["ply"].as_u64().unwrap();
+        assert_eq!(socket.next("clock_sync").await["ply"], ply);
         game.play("e7e5").await;
         assert!(socket.drain().await.iter().map(|frame| frame["ply"].as_u64().unwrap()).eq(ply + 1..=2));
         pushed += 1 - ply;
