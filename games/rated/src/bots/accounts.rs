@@ -33,7 +33,7 @@ impl Accounts {
         let mut seen = FxHashSet::default();
         for (number, token) in (1..).zip(&tokens) {
             let fault = if token.is_empty() || !token.bytes().all(|byte| byte.is_ascii_graphic()) {
-                "expected a token, without spaces or a `Bearer` before it"
+                "expected a token, without spaces, a `Bearer` before it or anything but ASCII"
             } else if !seen.insert(token) {
                 "expected a token that no earlier account has"
             } else {

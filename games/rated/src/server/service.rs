@@ -28,6 +28,7 @@ use crate::settings::LagPolicy;
 const HANDOVER_PATIENCE: Duration = Duration::from_secs(5);
 /// Time for answers, and for the word to other nodes, to leave.
 const LAST_WORDS: Duration = Duration::from_millis(100);
+const SLOW_STARTS: usize = 5;
 const DATABASE_FILE: &str = "rated.sqlite";
 
 /// Where the service keeps everything.
@@ -109,7 +110,7 @@ impl Service {
             }
         };
         let store = Store::new(host, &backend);
-        let token_key = store.call(migration(host)).await??;
+        let token_key = migrate(host, &store).await??;
         if matches!(backend, Backend::Postgres(_)) && config.secret.as_deref().unwrap_or_default().is_empty() {
             config.secret = Some(format!("cluster {token_key}"));
         }
@@ -178,6 +179,17 @@ impl Service {
         self.node.closed.cancel();
         host.sleep(LAST_WORDS).await;
     }
+}
+
+/// A store that refuses is reported at once. One that is only slow, as a cold disk is, gets longer.
+async fn migrate(host: &Host, store: &Store) -> Result<Result<String, NewerSchema>, StoreError> {
+    for _ in 0..SLOW_STARTS {
+        match store.call(migration(host)).await {
+            Err(error) if error == StoreError::late() => {}
+            outcome => return outcome,
+        }
+    }
+    Err(StoreError::late())
 }
 
 /// The first thing that a node asks of the store.

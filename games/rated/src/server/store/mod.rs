@@ -32,6 +32,11 @@ const MOST_IN_A_BATCH: usize = 128;
 pub struct StoreError(pub String);
 
 impl StoreError {
+    /// Nothing has failed, but the store is slow.
+    pub fn late() -> Self {
+        Self("no answer in time".into())
+    }
+
     /// The error with all its causes, since drivers keep the useful part there.
     fn of(error: impl std::error::Error) -> Self {
         let causes = std::iter::successors(error.source(), |cause| cause.source());
@@ -119,7 +124,7 @@ impl Store {
 
     /// Runs `op`, trying for a few seconds.
     pub async fn call<O: Op>(&self, op: O) -> Result<O::Reply, StoreError> {
-        let mut last = StoreError("no answer in time".into());
+        let mut last = StoreError::late();
         let reply = self.host.timeout(PATIENCE, self.insist(op, |error| last = error)).await;
         reply.map_err(|_| last)
     }
