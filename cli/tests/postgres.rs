@@ -6,9 +6,8 @@
 pub mod common;
 
 use std::process::Command;
-use std::time::Duration;
 
-use common::{RealServer, swarm};
+use common::{RealServer, swarm, wait_for};
 use simul_kit::Verdict;
 use tempfile::TempDir;
 
@@ -41,14 +40,9 @@ impl Database {
         String::from_utf8(output.stdout).unwrap().lines().map(String::from).collect()
     }
 
+    #[track_caller]
     fn wait_until(&self, condition: &str) {
-        for _ in 0..300 {
-            if self.query(&format!("SELECT {condition}")) == ["t"] {
-                return;
-            }
-            std::thread::sleep(Duration::from_millis(300));
-        }
-        panic!("it never came true: {condition}");
+        wait_for(|| (self.query(&format!("SELECT {condition}")) == ["t"]).then_some(()));
     }
 
     fn node(&self, folder: &TempDir, flags: &[&str]) -> RealServer {
@@ -118,6 +112,22 @@ fn an_orderly_stop_leaves_no_lease_to_run_out() {
     assert!(leaving.process.wait().unwrap().success());
     assert_eq!(database.query(&format!("SELECT COUNT(*) FROM {}", leases_of(&leaving))), ["0"]);
     database.wait_until(&format!("COUNT(*) = 32 FROM {}", leases_of(&staying)));
+}
+
+#[test]
+fn nodes_link_only_if_they_have_the_same_secret() {
+    let (database, folder) = (Database::create("secrets"), TempDir::new().unwrap());
+    let [friend, stranger] = ["ours", "theirs"].map(|secret| database.node(&folder, &["--cluster-secret", secret]));
+    let log = tempfile::NamedTempFile::new().unwrap();
+    let mut command = RealServer::command("127.0.0.1:0", folder.path());
+    command.env("SIMUL_STORE", &database.0).env("SIMUL_CLUSTER_SECRET", "ours");
+    let _node = RealServer::spawn(command.stderr(log.reopen().unwrap()));
+    let has_refused = |node: &RealServer| {
+        std::fs::read_to_string(&log).unwrap().contains(&format!("{}: it hung up, or has another secret", node.address))
+    };
+    wait_for(|| has_refused(&stranger).then_some(()));
+    database.wait_until("COUNT(DISTINCT holder) = 3 FROM leases");
+    assert!(!has_refused(&friend));
 }
 
 #[test]

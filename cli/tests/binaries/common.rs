@@ -3,6 +3,7 @@
 use std::io::{BufRead, BufReader};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 use simul_kit::results::RunResult;
 use tempfile::TempDir;
@@ -60,6 +61,13 @@ impl Finished {
     pub fn passed(&self) -> RunResult {
         self.with_status(0)
     }
+}
+
+/// Looks again and again, for up to two minutes.
+#[track_caller]
+pub fn wait_for<T>(mut look: impl FnMut() -> Option<T>) -> T {
+    let found = (0..600).find_map(|_| look().or_else(|| (std::thread::sleep(Duration::from_millis(200)), None).1));
+    found.expect("it never came")
 }
 
 /// A `simul-server` on loopback. Dropping it sends SIGKILL.

@@ -8,17 +8,10 @@ use simul_kit::Host;
 use simul_web::HttpClient;
 use tempfile::TempDir;
 
-use crate::common::RealServer;
+use crate::common::{RealServer, wait_for};
 
 pub fn text(value: &Value) -> String {
     value.as_str().unwrap_or_else(|| panic!("{value} is no string")).into()
-}
-
-/// Looks again and again, for up to two minutes.
-#[track_caller]
-pub fn wait_for<T>(mut look: impl FnMut() -> Option<T>) -> T {
-    let found = (0..600).find_map(|_| look().or_else(|| (std::thread::sleep(Duration::from_millis(200)), None).1));
-    found.expect("it never came")
 }
 
 impl RealServer {

@@ -7,8 +7,8 @@ use simul_kit::Verdict;
 use simul_kit::results::RunResult;
 use tempfile::TempDir;
 
-use crate::common::{RealServer, simul, swarm};
-use crate::rated_server::{Account, text, wait_for};
+use crate::common::{RealServer, simul, swarm, wait_for};
+use crate::rated_server::{Account, text};
 
 const TICKETS: &str = "/v1/matchmaking/tickets";
 /// Every bot has this rating, so the queue would pair any of them with a bystander who has it too.

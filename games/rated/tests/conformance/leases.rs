@@ -1,6 +1,7 @@
 //! Leases, fencing and the log.
 
 use std::slice::from_ref;
+use std::time::Duration;
 
 use simul_rated::internals::*;
 
@@ -60,7 +61,7 @@ pub async fn an_append_that_races_a_takeover_is_fenced_or_loaded(store: Subject)
         let event = offer(game, seq, "white");
         // The append sets out later in each round, from well before the takeover to well after it.
         let append = async {
-            store.host.sleep(std::time::Duration::from_micros(round * round * 100)).await;
+            store.host.sleep(Duration::from_micros(round * round * 100)).await;
             old.append(game, seq, from_ref(&event)).await
         };
         let (appended, receipt) = tokio::join!(append, new.survey());
@@ -77,6 +78,29 @@ pub async fn an_append_that_races_a_takeover_is_fenced_or_loaded(store: Subject)
         }
     }
     assert!(takeovers > 0);
+}
+
+pub async fn a_takeover_waits_for_an_append_that_is_under_way(store: Subject) {
+    let store = store.migrated().await;
+    let (mut old, game) = (store.node(1).await, store.any_game().await);
+    let mut new = Node::new(&store, 2, "node-2");
+    outlive_the_others(&store, &mut new).await;
+    // Holds the append up between its look at the epoch and its write. SQLite never has two transactions open.
+    let mut obstacle = None;
+    if let Backend::Postgres(server) = &store.direct {
+        let connection = obstacle.insert(server.connect(&store.host).await.unwrap());
+        connection.script("BEGIN; LOCK TABLE events IN EXCLUSIVE MODE").await.unwrap();
+    }
+    let (events, pause) = ([offer(game, 1, "white")], || store.host.sleep(Duration::from_millis(300)));
+    let takeover = async {
+        pause().await;
+        tokio::join!(new.survey(), async { (pause().await, drop(obstacle)) }).0
+    };
+    let (_, receipt) = tokio::join!(old.append(game, 1, &events), takeover);
+    for (record, _) in receipt.loaded {
+        assert_eq!(record.events, store.log(game).await, "the new owner missed a committed event");
+    }
+    assert!(!new.leases.is_empty() || store.log(game).await == events);
 }
 
 pub async fn an_old_or_repeated_batch_renews_nothing(store: Subject) {

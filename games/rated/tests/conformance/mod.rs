@@ -24,6 +24,7 @@ macro_rules! suite {
             leases::an_append_can_be_repeated_but_not_replaced,
             leases::a_lease_is_taken_only_when_it_has_lapsed_and_fences_its_holder,
             leases::an_append_that_races_a_takeover_is_fenced_or_loaded,
+            leases::a_takeover_waits_for_an_append_that_is_under_way,
             leases::an_old_or_repeated_batch_renews_nothing,
             leases::a_node_that_leaves_or_restarts_is_not_waited_for,
             leases::a_released_shard_goes_to_the_newcomer,
