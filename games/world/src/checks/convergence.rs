@@ -291,12 +291,13 @@ impl Check for RollbackConvergence {
             self.forget_at = now + FORGET_EVERY;
             self.ledger.forget(now, self.frozen.until().max(self.slow_disk.until()));
             self.witnesses.forget(now);
-            self.traffic.forget(now);
+            self.traffic.forget(now, judge);
         }
     }
 
     fn finish(&mut self, judge: &mut Judge<'_>) {
         self.witnesses.review(&self.viewers, true, judge);
+        self.traffic.forget(Time::MAX, judge);
         if !self.has_claims(judge) {
             judge.left_out(
                 "the server's commit order, and with it legality, lost moves and whether every move is answered",

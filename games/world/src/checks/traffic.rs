@@ -3,15 +3,18 @@
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
-use simul_kit::{BotId, HeatMap, Judge, Plot, Time};
+use simul_kit::{BotId, Check, HeatMap, Judge, Plot, Time};
 
+use super::RollbackConvergence;
 use super::viewer::{Asked, Viewer};
-use crate::protocol::Batch;
+use crate::protocol::{Batch, Moved};
 use crate::rules::{Move, SIDE, Seq, Square};
 
 /// Two bots that move to or from one square within this long have contested it.
 const CONTEST_WITHIN: Duration = Duration::from_secs(1);
 const FOLLOWED_FOR: Duration = Duration::from_secs(60);
+/// Shards compare what they heard of a sample of the seqs.
+const ATTESTED_ONE_IN: Seq = 16;
 
 static MOVES: HeatMap = HeatMap {
     title: "Where the world was played",
@@ -79,7 +82,12 @@ impl Traffic {
     pub fn handle_batch(&mut self, bot: BotId, batch: &Batch, judge: &mut Judge<'_>) {
         let now = judge.now();
         for castle_or_move in batch.moves.chunk_by(|a, b| a.seq == b.seq) {
-            match &mut self.journeys.entry(castle_or_move[0].seq).or_insert((now, Journey::Unclaimed(Vec::new()))).1 {
+            let Moved { seq, to, piece } = castle_or_move[0];
+            if seq.is_multiple_of(ATTESTED_ONE_IN) {
+                let check = RollbackConvergence::NAME;
+                judge.metrics().attest(check, format_args!("seq {seq}"), format_args!("{piece} to square {to}"));
+            }
+            match &mut self.journeys.entry(seq).or_insert((now, Journey::Unclaimed(Vec::new()))).1 {
                 Journey::Unclaimed(hearers) => hearers.push((bot, now)),
                 Journey::Sent(mover, at) if *mover != bot => deliver(now - *at, judge),
                 Journey::Sent(..) => {}
@@ -87,9 +95,14 @@ impl Traffic {
         }
     }
 
-    pub fn forget(&mut self, now: Time) {
+    /// Forgets what is old at `now`. A move whose sender is not known here, as in another shard, is left unmeasured.
+    pub fn forget(&mut self, now: Time, judge: &mut Judge<'_>) {
         self.touched.retain(|_, (_, at)| now - *at <= CONTEST_WITHIN);
-        self.journeys.retain(|_, (at, _)| now - *at <= FOLLOWED_FOR);
+        for (_, (_, journey)) in self.journeys.extract_if(|_, (at, _)| now - *at > FOLLOWED_FOR) {
+            if let Journey::Unclaimed(hearers) = journey {
+                judge.metrics().count("world.move_delivery.unmeasured", hearers.len() as u64);
+            }
+        }
     }
 }
 

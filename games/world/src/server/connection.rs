@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
-use futures_util::stream::{SplitSink, SplitStream};
-use futures_util::{SinkExt, StreamExt};
+use futures_util::stream::{FuturesUnordered, SplitSink, SplitStream};
+use futures_util::{FutureExt, SinkExt, StreamExt};
 use simul_kit::{Host, TimedOut};
 use simul_web::tungstenite;
 use tokio::sync::Notify;
@@ -31,12 +31,13 @@ pub async fn serve(shared: &Shared, socket: WebSocket, newcomer: Newcomer) {
     let id = shared.hub.lock().join(newcomer, host.now());
     let (mut sink, mut stream) = socket.split();
     let (queue, mut queued) = mpsc::channel(shared.config.limits.outgoing_frames);
-    let ending = tokio::select! {
-        biased;
-        ending = read(shared, id, &mut stream) => ending,
-        ending = pump(shared, id, &bell, queue) => ending,
-        ending = write(host, &mut sink, &mut queued) => ending,
-    };
+    // Unlike `select!`, this polls only the part that was woken. A fruitless read clears a whole buffer.
+    let parts = [
+        read(shared, id, &mut stream).boxed(),
+        pump(shared, id, &bell, queue).boxed(),
+        write(host, &mut sink, &mut queued).boxed(),
+    ];
+    let ending = FuturesUnordered::from_iter(parts).next().await.unwrap_or(Ending::Left);
     shared.hub.lock().leave(id);
     let code = match ending {
         Ending::Left | Ending::Flooding => return,

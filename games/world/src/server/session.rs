@@ -81,6 +81,8 @@ pub struct Session {
     periodic_at: Time,
     fresh_until: Time,
     flush_at: Option<Time>,
+    /// The beat after a batch. It is waited for in any case, which saves ringing for the next move in a busy place.
+    next_beat: Option<Time>,
     batch: Batch,
     held: Vec<(Time, Held)>,
     outbox: Vec<Outgoing>,
@@ -116,6 +118,7 @@ impl Session {
             periodic_at: now + config.snapshot_interval.0,
             fresh_until: now,
             flush_at: None,
+            next_beat: None,
             batch: Batch::default(),
             held: Vec::new(),
             outbox: Vec::new(),
@@ -208,12 +211,18 @@ impl Session {
         if self.batch.moves.len() >= BATCH_MAX {
             self.flush();
         } else if self.flush_at.is_none() {
-            // The timer beats from the moment of connecting, but a quiet connection is not woken by it.
-            let interval = self.config.batch_interval.0;
-            let into_beat = (now - self.joined_at).as_micros() % interval.as_micros();
-            self.flush_at = Some(now + (interval - Duration::from_micros(into_beat as u64)));
-            self.bell.notify_one();
+            self.flush_at = Some(self.beat_after(now));
+            if self.flush_at != self.next_beat {
+                self.bell.notify_one();
+            }
         }
+    }
+
+    /// The timer beats from the moment of connecting, but a quiet connection is not woken by it.
+    fn beat_after(&self, now: Time) -> Time {
+        let interval = self.config.batch_interval.0;
+        let into_beat = (now - self.joined_at).as_micros() % interval.as_micros();
+        now + (interval - Duration::from_micros(into_beat as u64))
     }
 
     fn flush(&mut self) {
@@ -242,7 +251,7 @@ impl Session {
     /// When [`Self::poll`] next has work, unless the bell rings first.
     pub fn poll_timeout(&self) -> Time {
         let snapshot = self.wants_snapshot().then(|| self.snapshots.ready_at());
-        let optional = [self.flush_at, snapshot, self.held.first().map(|(due, _)| *due)];
+        let optional = [self.flush_at, self.next_beat, snapshot, self.held.first().map(|(due, _)| *due)];
         optional
             .into_iter()
             .flatten()
@@ -258,8 +267,10 @@ impl Session {
                 Held::Snapshot(message) => self.send(message),
             }
         }
+        self.next_beat.take_if(|due| *due <= now);
         if self.flush_at.is_some_and(|due| due <= now) {
             self.flush();
+            self.next_beat = Some(self.beat_after(now));
         }
         let periodic = beat(&mut self.periodic_at, self.config.snapshot_interval.0, now) && self.fresh_until <= now;
         if periodic || (self.wants_snapshot() && self.snapshots.take(now)) {
