@@ -14,7 +14,7 @@ fn world() {
     let names = simul_scenarios::BUILT_IN.iter().map(|(name, _)| *name);
     let cases: Vec<_> = names.filter(|name| name.starts_with("world-case-")).collect();
     sweep(&[&cases[..], &["world-smoke", "world-unordered", "world-disk-faults", "--seeds", "0..1"]].concat());
-    sweep(&["world-chaos", "--seeds", "0..10"]);
+    sweep(&["world-chaos", "--seeds", "0..20"]);
 }
 
 #[test]

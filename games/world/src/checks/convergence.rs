@@ -55,6 +55,7 @@ pub struct RollbackConvergence {
     slow_disk: Trouble,
     /// How long the server may keep a move back.
     batching: Duration,
+    unordered: bool,
     closed_box: bool,
     promises_answers: bool,
     forget_at: Time,
@@ -72,6 +73,7 @@ impl RollbackConvergence {
             frozen: Trouble::default(),
             slow_disk: Trouble::default(),
             batching: config.batch_interval.0 + config.imitate.reorder.0,
+            unordered: !config.imitate.reorder.0.is_zero(),
             closed_box: config.imitate.closed_box,
             promises_answers: !config.imitate.silence,
             forget_at: Time::ZERO,
@@ -115,8 +117,13 @@ impl RollbackConvergence {
         match *deed {
             Deed::Arrived => viewer.retired = false,
             Deed::Retiring => viewer.retired |= judge.healed_at().is_none(),
-            Deed::Dialling => viewer.seq_at_dial = self.highest_seq,
+            Deed::Dialling => (viewer.dialled_at, viewer.seq_at_dial) = (now, self.highest_seq),
             Deed::Disconnected => {
+                // A client that shows nothing would keep every other clause.
+                if viewer.connection.is_some() && !viewer.has_looked {
+                    let summary = "it showed no view between its initial state and its disconnection";
+                    judge.violation(viewer.accuse(Violation::new(COHERENCE, viewer.id, summary)));
+                }
                 (viewer.connection, viewer.generation) = (None, viewer.generation + 1);
                 viewer.unanswered.clear();
                 viewer.rejected.clear();
@@ -169,8 +176,10 @@ impl RollbackConvergence {
         viewer.answered_up_to = viewer.answered_up_to.max(asked_at.unwrap_or_default());
         viewer.round_trip = viewer.round_trip.into_iter().chain(asked_at.map(|at| judge.now() - at)).min();
         if let ServerMessage::InitialState { colour, position, .. } = *message {
-            viewer.connection = Some((colour, sent_at));
-            viewer.horizon = sent_at - viewer.lag;
+            (viewer.connection, viewer.has_looked) = (Some((colour, sent_at)), false);
+            // A pause can come between taking the snapshot and sending it.
+            let paused = self.frozen.until() > viewer.dialled_at;
+            viewer.horizon = (sent_at - viewer.lag).min(if paused { viewer.dialled_at } else { Time::MAX });
             viewer.positions = [(Time::ZERO, position)].into();
         }
         self.follow_sequence(viewer, message, answered, judge);
@@ -215,6 +224,7 @@ impl RollbackConvergence {
 
     fn handle_view(&mut self, viewer: &mut Viewer, view: &View, judge: &mut Judge<'_>) {
         let now = judge.now();
+        viewer.has_looked |= !view.glimpse;
         views::judge_alone(self.has_claims(judge).then_some(&self.ledger.model), viewer, view, judge);
         let clear_since = self.clear_since(viewer, judge);
         let prompt = clear_since <= now - viewer.lag;
@@ -257,8 +267,10 @@ impl Check for RollbackConvergence {
     fn observe(&mut self, entry: &Entry<'_, Event>, judge: &mut Judge<'_>) {
         match (entry.actor, entry.event) {
             (Actor::Bot(bot), Event::Bot(deed)) => {
-                let mut viewer =
-                    self.viewers.remove(bot).unwrap_or_else(|| Viewer::new(*bot, self.lag(*bot, judge)).into());
+                let mut viewer = self
+                    .viewers
+                    .remove(bot)
+                    .unwrap_or_else(|| Viewer::new(*bot, self.lag(*bot, judge), self.unordered).into());
                 let sent_at = entry.transit.map_or(entry.at, |transit| transit.entered);
                 if !matches!(deed, Deed::Saw(_) | Deed::Converged(_)) {
                     narration::tell_deed(&self.ledger.model, &viewer, deed, judge);

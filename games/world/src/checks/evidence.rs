@@ -38,7 +38,7 @@ impl Evidence<'_> {
             let seen = board(format!("As {} had it", viewer.id), (area, shown));
             let truth = board(format!("As committed at seq {seq}"), (area, held));
             // The bot's own moves are among its deeds.
-            let steps = entries(model, values.iter().map(|value| value.seq));
+            let steps = entries(model, values.iter().rev().map(|value| value.seq));
             let steps = steps.into_iter().filter(|step| step.by != viewer.id.to_string());
             let past = values.iter().rev().map(|it| format!("from {} the square holds {}", it.since, Held(it.piece)));
             violation = violation.boards(seen, truth).steps(steps).events(past);

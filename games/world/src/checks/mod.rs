@@ -32,7 +32,7 @@ mod clause {
     pub const SEQUENCE: &str = "sequence";
     /// A move sent over a healthy link to a healthy server is answered.
     pub const ANSWER: &str = "answer";
-    /// No view has two pieces on a square, or one piece on two.
+    /// Each connection has a view, and no view has two pieces on a square or one piece on two.
     pub const COHERENCE: &str = "coherence";
     /// Each prediction is confirmed or undone in time.
     pub const PREDICTION: &str = "prediction";

@@ -74,9 +74,9 @@ impl Story {
         let greeting = ServerMessage::InitialState {
             colour: Colour::White,
             position: square(4, 4),
-            snapshot: snapshot(seq, layout),
+            snapshot: snapshot(seq, layout.clone()),
         };
-        self.did(bot, Deed::Dialling).got(bot, greeting)
+        self.did(bot, Deed::Dialling).got(bot, greeting).saw(bot, layout)
     }
 
     fn saw(&mut self, bot: u32, layout: Layout) -> &mut Self {
@@ -209,6 +209,8 @@ fn a_view_may_trail_by_two_seconds() {
     assert_eq!(Story::simulated().played().at(4900).saw(1, before()).at(9000).saw(1, after()).broken(), "");
     assert_eq!(Story::simulated().played().at(5100).saw(1, before()).broken(), "view");
     assert_eq!(Story::simulated().saw(1, after()).broken(), "view");
+    let adopted = Layout { placed: vec![(push().to, pushed().adopted())], ..after() };
+    assert_eq!(Story::simulated().played().at(5100).saw(1, adopted).broken(), "view");
     let miscounted = Layout { placed: vec![(push().to, Piece { moves: 2, ..pushed() })], ..after() };
     assert_eq!(Story::simulated().played().saw(1, miscounted.clone()).at(5100).saw(1, miscounted).broken(), "view");
 }
@@ -234,6 +236,19 @@ fn a_connection_to_a_dead_server_is_behind_until_it_is_replaced() {
 }
 
 #[test]
+fn a_greeting_may_be_as_old_as_its_dial_only_after_a_pause() {
+    let greeted = |pause: Option<Fault>| {
+        let mut story = Story::simulated();
+        story.did(1, Deed::Disconnected).did(1, Deed::Dialling).at(3100).played();
+        pause.iter().for_each(|pause| _ = story.0.start_fault(pause).at(6000).end_fault(pause));
+        let (colour, position, snapshot) = (Colour::White, square(4, 4), snapshot(1, before()));
+        story.at(6000).got(1, ServerMessage::InitialState { colour, position, snapshot }).saw(1, before());
+        story.at(8100).saw(1, before()).broken()
+    };
+    assert_eq!([greeted(Some(Fault::new(FaultKind::Pause, Some("world")))), greeted(None)], ["view", "view view"]);
+}
+
+#[test]
 fn a_pan_excuses_no_loaded_square_and_is_followed_by_a_snapshot() {
     let away_and_back = |x, seen_at| {
         let mut story = Story::simulated();
@@ -251,6 +266,14 @@ fn no_view_has_two_on_a_square_or_one_on_two() {
     let twice = Layout { placed: vec![(square(0, 4), pushed()), (square(0, 5), pushed())], ..after() };
     let verdicts = [after(), crowded, doubled, twice].map(|layout| Story::real().saw(0, layout).broken());
     assert_eq!(verdicts, ["", "coherence", "coherence", "coherence"]);
+}
+
+#[test]
+fn a_connection_without_a_view_fails() {
+    let (colour, position, snapshot) = (Colour::White, square(4, 4), snapshot(1, before()));
+    let mut story = Story::real();
+    story.did(0, Deed::Disconnected).got(0, ServerMessage::InitialState { colour, position, snapshot });
+    assert_eq!(story.did(0, Deed::Disconnected).broken(), "coherence");
 }
 
 #[test]

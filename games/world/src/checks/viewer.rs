@@ -36,12 +36,17 @@ pub struct Viewer {
     pub id: BotId,
     /// The most that its view may trail the world by, over a healthy link.
     pub lag: Duration,
+    /// Whether the server lets its messages overtake each other.
+    pub unordered: bool,
     /// Its colour, and when the server greeted it, while it is connected.
     pub connection: Option<(Colour, Time)>,
+    /// Whether it has given a whole view on this connection.
+    pub has_looked: bool,
     /// Whether it was told to finish before the faults healed.
     pub retired: bool,
     /// Counts its disconnections.
     pub generation: u32,
+    pub dialled_at: Time,
     /// The highest seq that any bot had heard when this one began to connect.
     pub seq_at_dial: Seq,
     /// It has had every chance to hear of all that happened before this.
@@ -62,13 +67,16 @@ pub struct Viewer {
 }
 
 impl Viewer {
-    pub fn new(id: BotId, lag: Duration) -> Self {
+    pub fn new(id: BotId, lag: Duration, unordered: bool) -> Self {
         Self {
             id,
             lag,
+            unordered,
             connection: None,
+            has_looked: false,
             retired: false,
             generation: 0,
+            dialled_at: Time::ZERO,
             seq_at_dial: 0,
             horizon: Time::ZERO,
             positions: VecDeque::new(),

@@ -93,7 +93,6 @@ fn touches(request: Move, square: Square) -> bool {
         }
 }
 
-/// A client learns of adoption with no seq, so that flag alone may be lost to reordering.
 fn unadopted(piece: Option<Piece>) -> Option<Piece> {
     piece.map(|piece| Piece { flags: piece.flags.without(Flags::ADOPTED), ..piece })
 }
@@ -114,7 +113,9 @@ impl Comparison<'_> {
         let shown = self.view.layout.at(square);
         let horizon = self.viewer.horizon;
         self.model.since(square, horizon).any(|value| match (shown, value.piece) {
-            _ if unadopted(shown) == unadopted(value.piece) => true,
+            _ if shown == value.piece => true,
+            // A client learns of adoption with no seq, so that flag alone may be lost to reordering.
+            _ if self.viewer.unordered && unadopted(shown) == unadopted(value.piece) => true,
             // Between its acceptance and its batch, a mover's counts and flags are the client's guess.
             (Some(shown), Some(held)) => value.since > horizon && (shown.id, shown.kind) == (held.id, held.kind),
             // The square is where a piece really is that a prediction shows elsewhere or hides.
