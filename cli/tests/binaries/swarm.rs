@@ -35,12 +35,17 @@ fn assert_in_order(result: &RunResult) {
 fn launch_day_on_real_sockets_has_the_games_latencies_and_the_server_s_metrics() {
     let data = TempDir::new().unwrap();
     let mut server = RealServer::start(data.path(), &[]);
-    let finished = swarm("launch-day", &[&server], &["--bots=60", "--duration=15s", "--set=bots.0.drops=20%"]);
+    // Drops and long pans are frequent here, so that every seed has some.
+    let bots = "--set=bots=[
+        { script = 'rated.player', count = 24, time_control = '1+0', rating_spread = 0, drops = '30%' },
+        { script = 'world.player', count = 16, crowd = 8 },
+        { script = 'world.player', count = 20, pan_every = '2s', jump = '100%', reload_every = '5s' }]";
+    let finished = swarm("launch-day", &[&server], &[bots, "--duration=15s"]);
     let result = sound(&finished);
     assert!(result.counters["rated.moves"] > 0 && result.counters["world.moves"] > 0, "{}", finished.output);
     assert!(result.faults.is_empty() && result.notes.iter().any(|note| note.contains("fault")), "{}", finished.output);
     let rated = ["move_ack", "move_delivery", "queue_to_match", "resync"].map(|name| format!("rated.{name}"));
-    let world = ["move_ack", "move_delivery", "pan_to_snapshot"].map(|name| format!("world.{name}"));
+    let world = ["move_ack", "move_delivery", "pan_to_snapshot", "resync"].map(|name| format!("world.{name}"));
     for name in rated.iter().chain(&world) {
         assert!(result.latency_ms.contains_key(name), "{name}\n{}", finished.output);
     }

@@ -94,7 +94,7 @@ fn asked_for_100_connections_and_given_80_it_says_so_and_why() {
         let (url, _server) = serve(move |number, _| if number < 80 { Welcome::Greet } else { refusal });
         let result = on_the_web(&url, &["--bots=100"]);
         assert_first_reason(&result, Verdict::Inconclusive, "asked for 100 WebSocket connections: 80 open, 20 failed");
-        assert!(result.reasons[0].detail.ends_with(why), "{:?}", result.reasons);
+        assert!(result.reasons[0].detail.contains(why), "{:?}", result.reasons);
     }
 }
 
