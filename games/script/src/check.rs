@@ -53,9 +53,21 @@ pub struct Steps {
     /// server. Until then, the first connection that failed is held back, with the number of them.
     reached: bool,
     held: Option<(Violation, u64)>,
+    /// Steps that passed, uncounted until the server has met an `expect`. If every wait for an answer is excused instead,
+    /// they prove nothing and the check is inconclusive.
+    uncounted: Passed,
+    answered: bool,
+    excused: bool,
 }
 
 impl Steps {
+    fn count(&mut self, judge: &mut Judge<'_>) {
+        CLAUSES
+            .iter()
+            .zip(std::mem::take(&mut self.uncounted))
+            .for_each(|(clause, count)| judge.examined(clause, count));
+    }
+
     fn reach(&mut self, judge: &mut Judge<'_>) {
         self.reached = true;
         if let Some((violation, count)) = self.held.take() {
@@ -74,7 +86,11 @@ impl Check for Steps {
         let Actor::Bot(bot) = entry.actor else { return };
         match entry.event {
             Event::Passed(counts) => {
-                CLAUSES.iter().zip(counts).for_each(|(clause, count)| judge.examined(clause, *count));
+                self.uncounted.iter_mut().zip(counts).for_each(|(total, count)| *total += count);
+                self.answered |= counts[Clause::Expect as usize] > 0;
+                if self.answered {
+                    self.count(judge);
+                }
                 self.reach(judge);
             }
             Event::Failed { clause, step, failure } => {
@@ -87,13 +103,19 @@ impl Check for Steps {
                     judge.violation(violation);
                 }
             }
-            Event::Excused => judge.excused("load_ended", 1),
+            Event::Excused => {
+                self.excused = true;
+                judge.excused("load_ended", 1);
+            }
             Event::Started { timer, key, late } => self.keyed.start(timer, *key, entry.at, *late, judge.metrics()),
             Event::Stopped { timer, key } => self.keyed.stop(timer, *key, entry.at, judge.metrics()),
         }
     }
 
     fn finish(&mut self, judge: &mut Judge<'_>) {
+        if !self.excused {
+            self.count(judge);
+        }
         self.keyed.finish(judge.metrics());
     }
 }
@@ -120,6 +142,13 @@ mod tests {
     fn one_failed_step_fails_the_run() {
         assert_eq!(judged([Event::Passed([1, 0, 99, 0])]), (Verdict::Pass, 100, 0));
         assert_eq!(judged([Event::Passed([1, 0, 99, 0]), failed(false)]), (Verdict::Fail, 101, 1));
+    }
+
+    #[test]
+    fn a_server_whose_every_silence_is_excused_does_not_pass() {
+        let connected = || Event::Passed([1, 0, 0, 1]);
+        assert_eq!(judged([connected(), Event::Excused]), (Verdict::Inconclusive, 0, 0));
+        assert_eq!(judged([connected(), Event::Excused, Event::Passed([0, 0, 1, 0])]), (Verdict::Pass, 3, 0));
     }
 
     #[test]

@@ -14,6 +14,7 @@ use crate::words::{count, counted, number};
 const LEADING_COUNTERS: [&str; 4] = ["messages", "errors", "bytes_in", "bytes_out"];
 
 /// One scenario in A or in B: a run, or a sweep's seeds.
+#[derive(Default)]
 pub struct Side {
     pub sample: Sample,
     /// How many seeds went wrong in each way.
@@ -75,10 +76,14 @@ impl Change {
 
 /// Only A's count: a latency that has dwindled or gone in B must not escape its limit by that.
 fn has_enough_samples(measure: &str, [a, _]: &[Side; 2]) -> bool {
-    SAMPLES_NEEDED.iter().any(|(statistic, needed)| {
-        let Some(latency) = measure.strip_suffix(statistic).filter(|rest| rest.ends_with('.')) else { return false };
-        a.sample.median(&format!("{latency}count")).is_some_and(|samples| samples >= *needed)
-    })
+    let is_the_generators = measure.starts_with("swarm.");
+    !is_the_generators
+        && SAMPLES_NEEDED.iter().any(|(statistic, needed)| {
+            let Some(latency) = measure.strip_suffix(statistic).filter(|rest| rest.ends_with('.')) else {
+                return false;
+            };
+            a.sample.median(&format!("{latency}count")).is_some_and(|samples| samples >= *needed)
+        })
 }
 
 impl Changes {

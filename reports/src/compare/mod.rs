@@ -95,6 +95,9 @@ impl Comparison {
             (Stored::Sweep(a), Stored::Sweep(b)) => (sweeps::findings([a, b], limits), b.verdict),
             _ => return Err("expected two runs or two sweeps, and found one of each".into()),
         };
+        if verdict_of_b == Verdict::Inconclusive {
+            findings.doubts.push("B itself was inconclusive, so it cannot show that nothing regressed".into());
+        }
         let reasons = findings.reasons(limits);
         let verdict = reasons.first().map_or(Verdict::Pass, |reason| reason.verdict);
         if verdict == Verdict::Pass && verdict_of_b != Verdict::Pass {

@@ -73,13 +73,23 @@ pub fn findings(sweeps @ [a, b]: [&Sweep; 2], limits: &[Limit]) -> Findings {
         format!("the sweep {outcome}: {}, seeds {}; made {made}", names(sweep), sweep.seeds_run())
     };
     let new_doubts = b.doubts.iter().filter(|doubt| !a.doubts.contains(doubt)).map(|doubt| format!("in B, {doubt}"));
-    let changes: Vec<_> =
-        pairs.iter().map(|pair| Changes::new(pair[1].scenario.clone(), sides(*pair), limits)).collect();
+    let lone = |side: usize| {
+        let pairs = &pairs;
+        sweeps[side].scenarios.iter().filter(move |tally| pairs.iter().all(|pair| !std::ptr::eq(pair[side], *tally)))
+    };
+    let dropped = lone(0).map(|tally| format!("B did not run {}", tally.scenario));
+    // Whatever goes wrong in a scenario that A lacks is new.
+    let added = lone(1).map(|tally| {
+        let [_, side] = sides([tally, tally]);
+        Changes::new(tally.scenario.clone(), [Side::default(), side], &[])
+    });
+    let paired = pairs.iter().map(|pair| Changes::new(pair[1].scenario.clone(), sides(*pair), limits));
+    let changes: Vec<_> = paired.chain(added).collect();
     let unlike_scenarios = unlike("scenarios", sweeps.map(names)).into_iter();
     Findings {
         sides: sweeps.map(describe),
         warnings: unlike_scenarios.chain(pairs.iter().flat_map(|pair| warnings(*pair))).collect(),
-        doubts: new_doubts.collect(),
+        doubts: new_doubts.chain(dropped).collect(),
         details: changes.iter().map(spreads).collect(),
         changes,
     }

@@ -80,6 +80,28 @@ fn a_new_failure_is_a_regression_and_an_old_one_a_warning() {
 }
 
 #[test]
+fn two_runs_that_proved_nothing_do_not_pass_by_being_alike() {
+    let mut result = passing("toy", 10);
+    result.add_reason(Inconclusive, "no data", "nothing listened");
+    let idle = run(result);
+    assert_eq!([compare(&idle, &idle, &[]).0, compare(&idle, &idle, &["10%"]).0], [Inconclusive; 2]);
+}
+
+#[test]
+fn a_scenario_on_one_side_only_is_not_ignored() {
+    let one = sweep([(0, passing("toy", 9))]);
+    let with_another = |result| {
+        let (mut sweep, mut other) = (sweep_of([(0, passing("toy", 9))]), sweep_of([(0, result)]));
+        other.scenarios[0].scenario = "other".into();
+        sweep.scenarios.append(&mut other.scenarios);
+        Stored::Sweep(Box::new(sweep))
+    };
+    let (good, bad) = (with_another(passing("toy", 9)), with_another(failing("toy", 9)));
+    let verdicts = [(&one, &good), (&one, &bad), (&good, &one)].map(|(a, b)| compare(a, b, &["10%"]).0);
+    assert_eq!(verdicts, [Pass, Fail, Inconclusive]);
+}
+
+#[test]
 fn unlike_runs_get_a_warning_for_each_difference_and_like_ones_none() {
     let simulated = run(passing("toy", 10));
     assert!(!compare(&simulated, &simulated, &[]).1.contains("Warning"));

@@ -26,7 +26,7 @@ const STACK_BYTES: usize = 64 << 20;
 /// The flags of every command that runs one simulation.
 #[derive(Args, Default)]
 pub(super) struct Output {
-    /// Where to leave the plan, the result and the report [default: runs/SCENARIO-SEED]
+    /// Where to leave the plan, the result and the report [default: runs/SCENARIO-SEED, with -replay for a replay]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
     /// Print faults, probes and logs in order of true time

@@ -42,6 +42,11 @@ impl Pass<'_> {
         Ok(())
     }
 
+    /// The swarm's own headers may hold one too.
+    pub(super) fn has_secrets(&self) -> bool {
+        self.role.has_secrets || !self.host.headers().is_empty()
+    }
+
     pub(super) async fn call(&mut self, call: &Call) -> Result<(), Failure> {
         self.end_burst();
         let (request, moment) = (self.request(call)?, self.moment());
@@ -52,7 +57,7 @@ impl Pass<'_> {
         let mut received = Received::new(body.clone(), str::from_utf8(&body).is_err(), self.host.now());
         received.headers = Some(Box::new(head.headers));
 
-        let found = || received.describe(self.role.has_secrets);
+        let found = || received.describe(self.has_secrets());
         if !call.status.map_or(head.status.is_success(), |status| status == head.status) {
             let expected = call.status.map_or("a status of 2xx".into(), |status| format!("the status {status}"));
             return Err(Failure::new("status", format!("expected {expected}, found {} with {}", head.status, found())));

@@ -205,7 +205,7 @@ impl Pass<'_> {
             self.inbox.keep(happened);
             if self.host.now() >= deadline {
                 let limit = Span(*timeout);
-                return Err(match self.inbox.messages.back().map(|last| last.describe(self.role.has_secrets)) {
+                return Err(match self.inbox.messages.back().map(|last| last.describe(self.has_secrets())) {
                     None => Failure::new("timeout", format!("nothing came within {limit}")),
                     Some(last) => {
                         Failure::new("mismatch", format!("no match within {limit}; the last message was {last}"))
