@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use simul_kit::harness::{MOST_BOTS, Options};
-use simul_kit::results::{GaveOut, LimitSearch, LimitStep, RunResult};
+use simul_kit::results::{GaveOut, LimitSearch, LimitStep, Reason, RunResult};
 use simul_kit::{Span, Verdict};
 
 use crate::flags::ShareFlags;
@@ -21,6 +21,10 @@ const PRECISION: u32 = 10;
 /// Causes, other than failures, that say the server turned bots away.
 const TURNED_AWAY: [&str; 6] =
     [NO_DATA, "connections failed", "bots missing", "bots unanswered", "bots left", "target unheard"];
+
+/// Causes of errors that say a server was too slow or too full, and not that it answered wrongly.
+const OVERLOAD: [&str; 8] =
+    ["timeout", "silent", "refused", "connect", "connection_lost", "closed", "http_429", "http_5xx"];
 
 /// What is known of the limit.
 struct Bracket {
@@ -74,6 +78,20 @@ fn blame(step: &RunResult) -> GaveOut {
     }
 }
 
+/// A violation in `step` that no load excuses. Overload is expected to break only a check called `liveness`, and one
+/// called `GAME-steps` as often as that game counted an error of overload.
+fn wrong_answer(step: &RunResult) -> Option<Reason> {
+    let overloads = |game| OVERLOAD.iter().filter_map(|cause| step.count(&format!("{game}.errors.{cause}"))).sum();
+    let (name, check) = step.checks.iter().find(|(name, check)| {
+        *name != "liveness" && check.violations > name.strip_suffix("-steps").map_or(0, overloads)
+    })?;
+    let (bots, violations) = (step.bots_planned, check.violations);
+    let detail = format!(
+        "{name} had {violations} violations at {bots} bots, which overload does not excuse: see steps/{bots}-bots"
+    );
+    Some(Reason { verdict: Verdict::Fail, cause: name.clone(), detail })
+}
+
 /// The result of the largest step that passed, or else of the last, with the whole search in it.
 pub async fn find(
     mut request: Request<'_>,
@@ -93,7 +111,7 @@ pub async fn find(
 
     let (mut search, mut best, mut worst) = (LimitSearch::default(), None, None);
     let mut bracket = Bracket { least, most: bots, passed: None, failed: None };
-    let mut refusal = None;
+    let (mut refusal, mut bug) = (None, None);
     loop {
         let fits = order.room.most_bots(bots, peak_sockets(&order.seats));
         bracket.most = max_bots.unwrap_or(MOST_BOTS).min(MOST_BOTS).min(fits);
@@ -101,6 +119,7 @@ pub async fn find(
         let folder = format!("steps/{bots}-bots");
         output::save(&step, &out.join(&folder))?;
         search.steps.push(summarise(&step, folder));
+        bug = bug.or(wrong_answer(&step));
         let passed = step.verdict == Verdict::Pass;
         // A server that has gone would fail every smaller step too.
         let is_final = !passed && (blame(&step) == GaveOut::Unknown || has_cause(&step, &[NO_DATA]));
@@ -114,7 +133,11 @@ pub async fn find(
         }
     }
     let ceiling = refusal.or((Some(bracket.most) != max_bots).then(|| "it has no more files or ports".into()));
-    Ok((conclude(search, best, worst, ceiling), out))
+    let mut result = conclude(search, best, worst, ceiling);
+    if let Some(Reason { verdict, cause, detail }) = bug {
+        result.add_reason(verdict, cause, detail);
+    }
+    Ok((result, out))
 }
 
 fn summarise(step: &RunResult, folder: String) -> LimitStep {
@@ -172,7 +195,7 @@ fn conclude(
 
 #[cfg(test)]
 mod tests {
-    use simul_kit::results::{Latency, ThresholdResult};
+    use simul_kit::results::{CheckResult, Latency, ThresholdResult};
 
     use super::*;
 
@@ -188,6 +211,17 @@ mod tests {
             }
             let found = bracket.passed.unwrap_or(0);
             assert!(found <= limit && found + found / 10 >= limit.min(2500) && steps <= 16, "{limit} from {first}");
+        }
+    }
+
+    #[test]
+    fn timeouts_excuse_only_the_violations_that_they_are() {
+        for (name, violations, is_wrong) in
+            [("liveness", 9, false), ("a-steps", 3, false), ("a-steps", 4, true), ("safe", 1, true)]
+        {
+            let checks = [(name.into(), CheckResult { violations, ..CheckResult::default() })].into();
+            let step = RunResult { checks, counters: [("a.errors.timeout".into(), 3)].into(), ..RunResult::default() };
+            assert_eq!(wrong_answer(&step).is_some(), is_wrong, "{name} {violations}");
         }
     }
 

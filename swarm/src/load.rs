@@ -21,7 +21,7 @@ use crate::panics::Panics;
 use crate::progress::Progress;
 use crate::prometheus::{Latest, Scraper};
 use crate::station::Station;
-use crate::verdict::{self, Findings, Stop, is_upper_limit};
+use crate::verdict::{self, Findings, Stop, Turnout, is_upper_limit};
 use crate::watch::Watch;
 
 /// How long a run goes on with no byte from any server: when connections fail, and when they do not.
@@ -59,7 +59,7 @@ pub async fn run(mut order: Order, operator: &mut Operator) -> Result<RunResult,
     let mut load = Load::start(order, operator, workers.handle().clone(), panics);
     let findings = match missed_start {
         None => load.steer().await,
-        stop => Findings { stop, left_early: 0, latecomers: 0 },
+        stop => Findings { stop, left_early: 0, turnout: Turnout::default() },
     };
     let mut result = RunResult { date: started, bots_planned, ..load.measure(&findings) };
     load.judge(&mut result, &findings);
@@ -142,9 +142,18 @@ impl<'a> Load<'a> {
 
     async fn steer(&mut self) -> Findings {
         let (duration, settle) = (self.order.run.plan.duration, self.order.run.plan.settle);
-        let last_moment = Time::ZERO + (duration.0 - LAST_MOMENT.min(duration.0 / 20))..Time::MAX;
-        let latecomers = self.order.seats.iter().filter(|seat| last_moment.contains(&starts_at(seat))).count() as u64;
-        let mut stop = self.play_until(Time::ZERO + duration.0).await.err();
+        let last_moment = Time::ZERO + (duration.0 - LAST_MOMENT.min(duration.0 / 20));
+        let latecomers =
+            self.order.seats.iter().filter(|seat| (last_moment..Time::MAX).contains(&starts_at(seat))).count() as u64;
+        let mut stop = self.play_until(last_moment).await.err();
+        let asking = self.cast.history.counter("sessions.bots_asking");
+        if stop.is_none() {
+            stop = self.play_until(Time::ZERO + duration.0).await.err();
+        }
+        let [opened, reconnects] =
+            ["sessions.opened", "sessions.reconnects"].map(|name| self.cast.history.counter(name));
+        let (opened, answered) = (opened.saturating_sub(reconnects), self.watch.bots_answered());
+        let turnout = Turnout { latecomers, asking, opened, answered };
         self.cast.end_load();
         self.order.seats.clear();
         self.order.abort_after = None;
@@ -166,7 +175,7 @@ impl<'a> Load<'a> {
         }
         // Workers that are stuck for good would never record their own lag.
         self.metronome.catch_up();
-        Findings { stop, left_early: self.left_early, latecomers }
+        Findings { stop, left_early: self.left_early, turnout }
     }
 
     /// Seats the bots and keeps the checks' time until `deadline`, or until every bot has finished.

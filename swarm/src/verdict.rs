@@ -40,8 +40,20 @@ pub struct Findings {
     pub stop: Option<Stop>,
     /// Bots that returned before they were told to.
     pub left_early: usize,
+    pub turnout: Turnout,
+}
+
+/// Who was there when the load ended. A bot that a full server lets in only as the others leave was no part of it.
+#[derive(Clone, Copy, Default)]
+pub struct Turnout {
     /// Bots that were due to start only at the last moment.
     pub latecomers: u64,
+    /// Bots that had asked for a session before that moment.
+    pub asking: u64,
+    /// Bots that had opened one.
+    pub opened: u64,
+    /// Bots that had received anything.
+    pub answered: u32,
 }
 
 fn doubt(cause: &str, detail: String) -> Reason {
@@ -60,9 +72,8 @@ pub fn amend(result: &mut RunResult, findings: &Findings, watch: &Watch, panic: 
         reasons.push(doubt(OUT_OF_SOCKETS, detail));
     }
     match &findings.stop {
-        None => reasons.extend(
-            lost_servers(watch, result.shard.is_some()).into_iter().chain(missing_bots(result, findings, watch)),
-        ),
+        None => reasons
+            .extend(lost_servers(watch, result.shard.is_some()).into_iter().chain(missing_bots(result, findings))),
         Some(Stop::NoData) => reasons.push(no_data(result)),
         Some(Stop::Interrupted) => reasons.push(doubt(INTERRUPTED, "the run was interrupted before its end".into())),
         Some(Stop::Late(by)) => {
@@ -179,15 +190,17 @@ fn lost_servers(watch: &Watch, is_shard: bool) -> Vec<Reason> {
     reasons
 }
 
-fn missing_bots(result: &RunResult, findings: &Findings, watch: &Watch) -> Vec<Reason> {
-    let (planned, connected, answered) = (result.bots_planned, result.bots, watch.bots_answered());
+fn missing_bots(result: &RunResult, findings: &Findings) -> Vec<Reason> {
+    let turnout = findings.turnout;
+    let (planned, connected, answered) = (result.bots_planned, result.bots, turnout.answered);
     let count = |name: &str| result.count(name).unwrap_or(0);
     let (asking, served) = (count("sessions.bots_asking"), count("sessions.bots_served"));
     let any_refused = count("sessions.failed") + count("sessions.closed") > count("sessions.failed.abandoned")
         || result.by_target.iter().any(|target| !target.failures.is_empty());
-    let excused = if any_refused { 0 } else { findings.latecomers };
+    let excused = if any_refused { 0 } else { turnout.latecomers };
     let mut reasons = Vec::new();
-    if served + excused < asking {
+    if served + excused < asking || turnout.opened < turnout.asking {
+        let served = served.min(turnout.opened);
         let detail = format!("asked for {asking} WebSocket connections: {served} open, {} failed", asking - served);
         reasons.push(doubt("connections failed", detail + &session_failures(result) + &failures(result)));
     }
@@ -196,7 +209,10 @@ fn missing_bots(result: &RunResult, findings: &Findings, watch: &Watch) -> Vec<R
         reasons.push(doubt("bots missing", detail + &failures(result)));
     }
     if u64::from(answered) + excused < connected.into() {
-        let detail = format!("{} of the {connected} bots that connected never received anything", connected - answered);
+        let detail = format!(
+            "{} of the {connected} bots that connected never received anything during the load",
+            connected - answered
+        );
         reasons.push(doubt("bots unanswered", detail));
     }
     if findings.left_early > 0 {

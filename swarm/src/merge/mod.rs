@@ -10,6 +10,9 @@ use simul_kit::results::{Reason, RunResult, ShardResult};
 
 use crate::{output, verdict};
 
+/// Dates are in whole seconds.
+const LEAST_SLACK_S: f64 = 2.0;
+
 /// One shard's result.
 struct Part {
     folder: PathBuf,
@@ -74,11 +77,31 @@ fn accept(folders: &[PathBuf], results: Vec<RunResult>) -> Result<Vec<Part>, Str
             return Err(format!("shard {} is doubled: {both} are both it", pair[0].shard.index));
         }
     }
+    refuse_apart_in_time(&parts)?;
     let count = parts[0].shard.count;
     match (0..count).find(|index| parts.get(*index as usize).is_none_or(|part| part.shard.index != *index)) {
         Some(index) => Err(format!("shard {index} is missing: expected all {count}, found {}", parts.len())),
         None => Ok(parts),
     }
+}
+
+/// Shards that ran one after another never put the whole load on the server. With `--start-at` each has seen to that.
+fn refuse_apart_in_time(parts: &[Part]) -> Result<(), String> {
+    let mut starts = Vec::new();
+    for Part { folder, result, .. } in parts.iter().filter(|part| part.shard.start_at.is_none()) {
+        let start = humantime::parse_rfc3339(&result.date);
+        starts.push((start.map_err(|error| format!("{}: its date is damaged: {error}", folder.display()))?, folder));
+    }
+    let (Some(first), Some(last)) = (starts.iter().min(), starts.iter().max()) else { return Ok(()) };
+    let apart = last.0.duration_since(first.0).unwrap_or_default().as_secs_f64();
+    let allowed = parts.iter().map(|part| part.result.duration_s / 10.0).fold(LEAST_SLACK_S, f64::max);
+    if apart > allowed {
+        let both = format!("{} and {}", first.1.display(), last.1.display());
+        return Err(format!(
+            "{both} are mismatched shards: they began {apart} s apart, so they were not one load; use --start-at"
+        ));
+    }
+    Ok(())
 }
 
 fn add_up(parts: &[Part]) -> Result<RunResult, String> {

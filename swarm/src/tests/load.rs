@@ -51,6 +51,13 @@ fn bots_that_arrive_as_the_load_ends_are_not_missing() {
 }
 
 #[test]
+fn bots_that_wait_in_the_backlog_until_the_load_ends_are_no_part_of_it() {
+    let result = against(Conduct::Workers(3), &["bots.0.script=toy.paced", "duration=3s"]);
+    assert_first_reason(&result, Verdict::Inconclusive, "1 of the 4 bots that connected never");
+    assert!(result.latency_ms["toy.reply"].max >= 2000.0, "it was answered in the end");
+}
+
+#[test]
 fn the_connect_rate_holds_bots_back() {
     let result = against(Conduct::Honest, &["--connect-rate=1", "duration=6s"]);
     let opened = result.timeline.counters["connections"].iter().scan(0, |sum, count| {
@@ -156,6 +163,17 @@ fn find_limit_narrows_in_on_what_the_server_can_seat() {
         search.summary.starts_with("5 bots passed. At 6 the server gave out: 1 of the 6 bots"),
         "{}",
         search.summary
+    );
+}
+
+#[test]
+fn find_limit_fails_when_a_step_got_a_wrong_answer_though_a_smaller_one_passed() {
+    let result = find_limit(&ToyServer::start(Conduct::Cracks(3)).url, &["--bots=4", "duration=2s"]);
+    assert_eq!(result.verdict, Verdict::Fail);
+    assert!(
+        result.reasons.iter().any(|it| it.cause == "echoes" && it.detail.contains("at 4 bots")),
+        "{:?}",
+        result.reasons
     );
 }
 

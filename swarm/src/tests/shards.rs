@@ -91,6 +91,9 @@ fn missing_doubled_mismatched_and_damaged_shards_are_refused() {
 
     let path = first.join("result.json");
     let mut damaged = RunResult::from_json(&std::fs::read(&path).unwrap()).unwrap();
+    let earlier = RunResult { date: "2020-01-01T00:00:00Z".into(), ..damaged.clone() };
+    std::fs::write(&path, earlier.to_json()).unwrap();
+    refusal(&[(&one, 0), (&one, 1)], "s apart, so they were not one load");
     damaged.timeline.histograms.clear();
     std::fs::write(path, damaged.to_json()).unwrap();
     refusal(&[(&one, 0), (&one, 1)], "its histograms hold 0");

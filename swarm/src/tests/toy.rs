@@ -22,10 +22,11 @@ const PACE: Duration = Duration::from_millis(20);
 pub struct Toy;
 
 /// From `toy.panicky` on, each script has a vice.
-const SCRIPTS: [&str; 14] = [
+const SCRIPTS: [&str; 15] = [
     "toy.echo",
     "toy.paced",
     "toy.web",
+    "toy.patient",
     "toy.inventor",
     "toy.flood",
     "toy.panicky",
@@ -77,6 +78,7 @@ async fn play(bot: Bot, script: String) {
         "toy.confusing" => host.record(Event::Nonsense),
         "toy.paced" => return keep_pace(&bot).await.unwrap(),
         "toy.web" => return super::web::play(&bot).await,
+        "toy.patient" => return super::web::wait_for_a_greeting(&bot).await,
         "toy.inventor" => invented(bot.id.0).for_each(|sample| host.latency("toy.invented", sample)),
         "toy.flood" => return flood(host).await,
         "toy.dissenter" => host.record(Event::Opinion("no")),
@@ -193,6 +195,10 @@ pub enum Conduct {
     Pauses(Duration),
     /// Answers only so many connections at a time.
     Seats(usize),
+    /// Leaves connections beyond so many in its backlog, until others close.
+    Workers(usize),
+    /// Lies to connections beyond so many.
+    Cracks(usize),
 }
 
 const HONEST_ANSWERS: u32 = 5;
@@ -218,14 +224,21 @@ impl ToyServer {
         runtime.spawn(async move {
             let mut connections = JoinSet::new();
             loop {
+                if conduct == Conduct::Workers(connections.len()) {
+                    connections.join_next().await;
+                }
                 let (stream, peer) = tokio::select! {
                     accepted = listener.accept() => accepted.unwrap(),
                     () = host.stopping() => return drop(listener),
                 };
                 seen.lock().insert(peer.ip());
                 while connections.try_join_next().is_some() {}
-                let is_full = matches!(conduct, Conduct::Seats(seats) if connections.len() >= seats);
-                let (host, tls, conduct) = (host.clone(), tls.clone(), if is_full { Conduct::Mute } else { conduct });
+                let conduct = match conduct {
+                    Conduct::Seats(most) if connections.len() >= most => Conduct::Mute,
+                    Conduct::Cracks(most) if connections.len() >= most => Conduct::Lies,
+                    other => other,
+                };
+                let (host, tls) = (host.clone(), tls.clone());
                 connections.spawn(async move {
                     match tls {
                         Some(tls) => answer(host, tls.accept(stream).await?, conduct).await,

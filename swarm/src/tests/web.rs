@@ -40,6 +40,13 @@ pub async fn play(bot: &Bot) {
     }
 }
 
+/// Makes one HTTP call, then waits for a WebSocket that the server opens only after the load.
+pub async fn wait_for_a_greeting(bot: &Bot) {
+    let host = &bot.host;
+    HttpClient::new(host, bot.target(0)).call(Request::new(Bytes::new()), LIMIT).await.unwrap();
+    connect_websocket(host, bot.target(0), "/late", HeaderMap::new()).await.unwrap().next().await;
+}
+
 /// What the server does with a handshake.
 #[derive(Clone, Copy)]
 enum Welcome {
@@ -74,9 +81,14 @@ fn serve(welcome: impl Fn(u32, &HeaderMap) -> Welcome + Clone + Send + Sync + 's
     let live = async move |headers: HeaderMap, upgrade| {
         answer(upgrade, welcome(counted.fetch_add(1, Ordering::Relaxed), &headers))
     };
+    let late = async |upgrade| {
+        tokio::time::sleep(Duration::from_secs(7)).await;
+        answer(upgrade, Welcome::Greet)
+    };
     let router = Router::new()
         .route("/", get(async move |headers| status(headers)))
         .route("/live", get(live))
+        .route("/late", get(late))
         .route("/metrics", get(async move || format!("handshakes {}\n", shown.load(Ordering::Relaxed))));
     let listener = runtime.block_on(host.listen("127.0.0.1:0")).unwrap();
     let url = format!("ws://{}", listener.local_address().unwrap());
@@ -96,6 +108,14 @@ fn asked_for_100_connections_and_given_80_it_says_so_and_why() {
         assert_first_reason(&result, Verdict::Inconclusive, "asked for 100 WebSocket connections: 80 open, 20 failed");
         assert!(result.reasons[0].detail.contains(why), "{:?}", result.reasons);
     }
+}
+
+#[test]
+fn a_websocket_that_opens_only_after_the_load_has_failed() {
+    let (url, _server) = serve(|_, _| Welcome::Greet);
+    let result = on_the_web(&url, &["bots.0.script=toy.patient"]);
+    assert_first_reason(&result, Verdict::Inconclusive, "0 open, 4 failed");
+    assert_eq!(result.counters["sessions.bots_served"], 4);
 }
 
 #[test]
