@@ -27,15 +27,15 @@ macro_rules! bugs {
 bugs! {
     ack_before_write: "ack-before-write", "one-move-per-ply", "rated-chaos", 0,
         "A move is acknowledged before it is durable.";
-    no_fencing: "no-fencing", "one-move-per-ply", "rated-chaos", 0,
+    no_fencing: "no-fencing", "one-move-per-ply", "rated-chaos", 2,
         "The store lets an owner that lost its lease overwrite the log.";
     dedupe_after_ply: "dedupe-after-ply-check", "one-move-per-ply", "rated-chaos", 0,
         "The retry of a committed move is called stale.";
-    flag_ignores_credit: "flag-ignores-credit", "clock-fairness", "rated-chaos", 0,
+    flag_ignores_credit: "flag-ignores-credit", "clock-fairness", "rated-chaos", 1,
         "The flag timer does not wait for lag credit.";
-    outage_charged: "outage-charged", "clock-fairness", "rated-chaos", 0,
+    outage_charged: "outage-charged", "clock-fairness", "rated-chaos", 3,
         "Clocks run on while the owner cannot reach the store.";
-    old_watch_counts: "old-watch-restarts-clock", "clock-fairness", "rated-chaos", 0,
+    old_watch_counts: "old-watch-restarts-clock", "clock-fairness", "rated-chaos", 6,
         "A request that a node has retried all through an outage is taken for the mover's return.";
     unbounded_credit: "unbounded-credit", "clock-fairness", "rated-chaos", 0,
         "Lag credit has neither cap nor quota.";
@@ -43,6 +43,6 @@ bugs! {
         "Pairing does not look whether a ticket was cancelled.";
     rating_doubled: "rating-doubled", "ratings", "rated-chaos", 0,
         "An ended game is delivered twice and rated both times.";
-    timers_lost: "timers-lost-in-takeover", "clock-fairness", "rated-chaos", 0,
+    timers_lost: "timers-lost-in-takeover", "clock-fairness", "rated-chaos", 17,
         "A new owner sets no deadline for the games it reloads.";
 }

@@ -57,7 +57,8 @@ impl Pass<'_> {
         let mut received = Received::new(body.clone(), str::from_utf8(&body).is_err(), self.host.now());
         received.headers = Some(Box::new(head.headers));
 
-        let found = || received.describe(self.has_secrets());
+        let has_secrets = self.has_secrets();
+        let found = || received.describe(has_secrets);
         if !call.status.map_or(head.status.is_success(), |status| status == head.status) {
             let expected = call.status.map_or("a status of 2xx".into(), |status| format!("the status {status}"));
             return Err(Failure::new("status", format!("expected {expected}, found {} with {}", head.status, found())));
