@@ -58,7 +58,7 @@ impl Game {
     fn judge_forfeit(&self, court: &Court<'_>, limit: Duration, judge: &mut Judge<'_>) {
         let (case, mover) = (court.case, court.case.mover(self.ply));
         let (most, due, tolerance) = if judge.sees_everything() {
-            let Length { most, tolerance, .. } = self.length(court, judge);
+            let Length { most, tolerance, .. } = self.length(court, judge, false);
             let restarted = self.running(court).and_then(|(_, since)| self.waits_restarted(court, since));
             let most = restarted.filter(|_| self.ply < 2).map_or(most, |at| judge.now() - at);
             let link = case.bot(mover).and_then(|bot| judge.link(bot));

@@ -275,7 +275,8 @@ impl Game {
     fn reached_a_node(&mut self, court: &Court<'_>, side: Color, play: &Play, transit: &Transit) {
         let (at, is_clear) = (transit.left, self.has_clear_way(court, &transit.server, transit.left, transit.left));
         let seat = &mut self.seats[side as usize];
-        if is_clear {
+        // What a fault held up may arrive on a connection that either end has given up, and never be read.
+        if is_clear && !transit.disturbed {
             seat.present_at = Some(at);
         }
         match play {

@@ -159,8 +159,8 @@ impl Game {
         self.has_clear_way(court, &push.server, self.turn.committed, push.entered).then_some(push)
     }
 
-    /// The turn's length if it ends with a commit now.
-    pub(super) fn length(&self, court: &Court<'_>, judge: &Judge<'_>) -> Length {
+    /// The turn's length if it ends with a commit now, `by_move` or by a forfeit.
+    pub(super) fn length(&self, court: &Court<'_>, judge: &Judge<'_>, by_move: bool) -> Length {
         let (turn, now) = (&self.turn, judge.now());
         let (used, since) = self.running(court).unwrap_or(match turn.run {
             Run::Stopped { used, .. } => (used, now),
@@ -173,7 +173,8 @@ impl Game {
         // A copy whose connection broke as it arrived may never have been read.
         let in_doubt =
             |arrival: &Transit| turn.line_broke || mover.is_some_and(|bot| judge.disturbed_until(bot) >= arrival.left);
-        let is_last = |arrival: &Transit| turn.arrivals.last() == Some(arrival);
+        // If the move was taken, then one of its copies was read.
+        let is_last = |arrival: &Transit| by_move && turn.arrivals.last() == Some(arrival);
         let exact =
             clear.into_iter().find(|arrival| !in_doubt(arrival) || is_last(arrival)).map(|arrival| arrival.left);
         let (earliest, latest) = (turn.arrivals.first().map_or(now, |arrival| arrival.left), exact.unwrap_or(now));
@@ -236,7 +237,7 @@ impl Game {
     fn judge_by_the_wire(&self, court: &Court<'_>, moved: &Moved, judge: &mut Judge<'_>) {
         let (case, side, ply) = (court.case, court.case.mover(self.ply), moved.ply);
         let (charged, credit) = (ms(moved.charged_ms), ms(moved.credit_ms));
-        let Length { least, most, is_exact, is_owed, tolerance } = self.length(court, judge);
+        let Length { least, most, is_exact, is_owed, tolerance } = self.length(court, judge, true);
         let link = case.bot(side).and_then(|bot| judge.link(bot));
         // The quota is kept by the stated credits, so those have to be the true ones.
         self.verify(court, judge, "bounded-credit", charged + credit + tolerance >= least, || {

@@ -199,6 +199,10 @@ impl Session {
         let awaited = matches!(frame, Some(Ok(ClientFrame::Pong { id })) if self.measure(id));
         if let Some(Watching { game, as_player: true, .. }) = self.watching {
             self.node.hub.feel(game, &self.member, self.pulse);
+            // A move over HTTP earns credit only once the owner knows of a round trip.
+            if awaited && self.round_trips.len() == 1 {
+                self.node.follow(self.node.hub.interest(game, self.node.host.now()));
+            }
         }
         let Ok(message) = message? else {
             return self.close(close_code::POLICY, "the frame is broken, or longer than 4096 bytes").await;
