@@ -35,7 +35,7 @@ bugs! {
         "The flag timer does not wait for lag credit.";
     outage_charged: "outage-charged", "clock-fairness", "rated-chaos", 3,
         "Clocks run on while the owner cannot reach the store.";
-    old_watch_counts: "old-watch-restarts-clock", "clock-fairness", "rated-chaos", 6,
+    old_watch_counts: "old-watch-restarts-clock", "clock-fairness", "rated-chaos", 10,
         "A request that a node has retried all through an outage is taken for the mover's return.";
     unbounded_credit: "unbounded-credit", "clock-fairness", "rated-chaos", 0,
         "Lag credit has neither cap nor quota.";
