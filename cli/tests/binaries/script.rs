@@ -295,7 +295,9 @@ fn bots_take_different_rows_until_the_rows_run_out() {
 fn the_end_of_the_load_excuses_only_a_wait_that_says_so() {
     let steps = |more| format!("steps = [{{ connect = '/' }}, {{ expect = 'any', timeout = '30s'{more} }}]");
     failed(&simulated(2, &steps("")), "timeout", "nothing came within 30s");
-    assert_eq!(simulated(2, &steps(", unless_ended = true")).passed().checks["script-steps"].excused["load_ended"], 2);
+    // No failure, and with nothing ever received no pass either.
+    let excused = simulated(2, &steps(", unless_ended = true")).with_status(3);
+    assert_eq!(excused.checks["script-steps"].excused["load_ended"], 2);
 }
 
 #[test]

@@ -39,9 +39,10 @@ fn world_load_keeps_inside_the_limits_and_is_judged_by_views_alone() {
     assert!(!result.counters.keys().any(|name| name.contains("429")), "{}", finished.output);
 }
 
-/// Bot 1 pans a pawn out of earshot while bot 0 pushes it, and back into sight, with no snapshot either way.
+/// Bot 1 pans a pawn out of earshot while bot 0 pushes it, and back into sight, with no snapshot either way. A
+/// difference stands once both bots have had a ping answered, and the second comes within 27 s.
 const TRAILING_STRIP: &str = r#"
-duration = "16s"
+duration = "29s"
 ramp = "0s"
 
 [[bots]]

@@ -34,7 +34,7 @@ fn moves(trial: &mut History, at: u64, way: u64) -> &mut History {
 }
 
 fn charged(charged_ms: u32, credit_ms: u32) -> Event {
-    let clocks = Clocks { white_ms: 62_000 - charged_ms, black_ms: 60_000 };
+    let clocks = Clocks { white_ms: 60_000_u32.saturating_sub(charged_ms) + 2000, black_ms: 60_000 };
     Event::MoveCommitted(Moved { charged_ms, credit_ms, clocks, ..moved(3) })
 }
 
