@@ -21,7 +21,7 @@ fn sound(finished: &Finished) -> RunResult {
     result
 }
 
-/// Locust issue 777.
+/// Locust report 777.
 fn assert_in_order(result: &RunResult) {
     for (name, it) in &result.latency_ms {
         assert!([it.min, it.p50, it.p90, it.p99, it.p999, it.max].is_sorted(), "{name}: {it:?}");
@@ -116,7 +116,7 @@ impl Running {
     }
 }
 
-/// The order of the page is k6 issue 3865.
+/// The order of the page is k6 report 3865.
 #[test]
 fn ctrl_c_still_writes_a_report_which_opens_with_each_threshold() {
     let data = TempDir::new().unwrap();

@@ -128,7 +128,7 @@ mod tests {
 
     use super::*;
 
-    /// Locust issue 777 reports a median below the minimum.
+    /// Locust report 777 has a median below the minimum.
     #[test]
     fn percentiles_lie_in_order_between_the_exact_extremes_before_and_after_storing() {
         let mut random = crate::random_stream(0, "samples");

@@ -142,7 +142,7 @@ fn a_wrong_answer_fails_its_check() {
     assert_first_reason(&against(Conduct::Lies, &[]), Verdict::Fail, "sent 5, received 6");
 }
 
-/// k6 issue 4283.
+/// k6 report 4283.
 #[test]
 fn nothing_listening_is_no_data_without_waiting_out_the_run() {
     let (url, _taken) = closed_port();

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::*;
 
-/// Goose issue 296. A closed loop takes one slow sample for the whole freeze, and so hides it from p99.
+/// Goose report 296. A closed loop takes one slow sample for the whole freeze, and so hides it from p99.
 #[test]
 fn a_freeze_of_2_s_in_10_shows_at_p99_from_the_intended_send() {
     let changes = ["bots.0.script=toy.paced", "duration=10s", "thresholds.toy.reply.p99=< 100ms"];
@@ -23,7 +23,7 @@ fn a_freeze_that_outlasts_the_load_is_paid_for_in_full() {
     assert!(result.latency_ms["toy.reply"].p50 >= 1000.0, "{:?}", result.latency_ms);
 }
 
-/// k6 issue 4670.
+/// k6 report 4670.
 #[cfg(target_os = "linux")]
 #[test]
 fn memory_after_ten_million_samples_is_within_5_percent_of_that_after_one_million() {

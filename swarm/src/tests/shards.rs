@@ -29,7 +29,7 @@ fn merge(shards: &[(&TempDir, u32)]) -> Result<RunResult, String> {
     command(&Vec::from_iter(["merge"].into_iter().chain(folders.iter().map(String::as_str))))
 }
 
-/// k6-operator issue 812.
+/// k6-operator report 812.
 #[test]
 fn three_merged_shards_equal_one_histogram_of_all_samples_bucket_for_bucket() {
     let (server, start_at) = (ToyServer::start(Conduct::Honest), start_in(2000));
