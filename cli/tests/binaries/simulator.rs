@@ -134,3 +134,11 @@ fn bad_input_exits_2_before_anything_is_written() {
         assert_eq!(fs::read_dir(&finished.folder).unwrap().count(), 0, "{arguments:?}");
     }
 }
+
+#[test]
+fn half_the_round_trip_misses_the_promise_that_refilling_keeps() {
+    simulate("rated-lag-policy", &[]).passed();
+    let missed = simulate("rated-lag-policy", &["--set", "rated.lag_policy=half-rtt"]).with_status(1);
+    let evidence = &missed.checks["clock-fairness"].evidence;
+    assert!(!evidence.is_empty() && evidence.iter().all(|violation| violation.clause == "lag-cost"));
+}
