@@ -5,6 +5,7 @@
 //! judges by the run's true time.
 
 mod command;
+mod convergence;
 mod fault;
 mod game;
 mod history;
@@ -25,6 +26,7 @@ mod units;
 mod verdict;
 
 pub use command::Catalog;
+pub use convergence::{Convergence, Replica, Replicated};
 pub use fault::{Direction, Fault, FaultKind};
 pub use game::{Bot, Bug, Described, Game, Input, Parts, Population, Server, Setup};
 pub use history::{Actor, Board, BotId, Check, Entry, Gauge, Judge, Step, Transit, Trial, Violation};
