@@ -29,7 +29,7 @@ pub use command::Catalog;
 pub use convergence::{Convergence, Replica, Replicated};
 pub use fault::{Direction, Fault, FaultKind};
 pub use game::{Bot, Bug, Described, Game, Input, Parts, Population, Server, Setup};
-pub use history::{Actor, Board, BotId, Check, Entry, Gauge, Judge, Step, Transit, Trial, Violation};
+pub use history::{Actor, Board, BotId, Check, Entry, Gauge, Judge, Slots, Step, Transit, Trial, Violation};
 pub use host::{File, Files, Host, Listener, Session, Stream, Tap, TimedOut};
 pub use link::Link;
 pub use metrics::{Flow, HeatMap, Metrics, Plot};

@@ -113,6 +113,8 @@ impl Run {
             }
             metrics_paths.extend(game.metrics_path());
             servers.extend(parts.servers);
+            let names: BTreeSet<_> = parts.checks.iter().map(|check| check.name).collect();
+            assert_eq!(names.len(), parts.checks.len(), "{} has two checks of one name", game.name());
             checks.extend(parts.checks);
             notes.extend(parts.notes);
             probes.extend(game.probes());
@@ -124,9 +126,6 @@ impl Run {
                 servers.len()
             )));
         }
-        let mut names: Vec<_> = checks.iter().map(|check: &AnyCheck| check.name).collect();
-        names.sort_unstable();
-        assert!(names.windows(2).all(|pair| pair[0] != pair[1]), "one check would hide another of its name: {names:?}");
         plan.games.retain(|_, settings| !settings.is_empty());
         let id = format!("{:016x}", random_stream(plan.seed, "run").random::<u64>()).into();
         Ok(Run { plan, servers, notes, id, shard, metrics_paths, secrets, probes, bugs, checks, roles })

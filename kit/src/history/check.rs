@@ -83,7 +83,7 @@ pub struct Entry<'a, E: ?Sized> {
 /// A check keeps its own model and imports nothing from the server or the client. One that examines nothing is
 /// inconclusive, never a pass.
 pub trait Check: Send + 'static {
-    /// Its name in results, such as `one-move-per-ply`.
+    /// Its name in results, such as `one-move-per-ply`. Where two games of a run use one name, their findings add up.
     const NAME: &'static str;
     /// Its clauses, so that one which examined nothing still shows in the report.
     const CLAUSES: &'static [&'static str] = &[];

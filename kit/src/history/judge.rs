@@ -32,13 +32,8 @@ impl Tally {
         let owned =
             |counts: &BTreeMap<&str, u64>| counts.iter().map(|(name, count)| ((*name).into(), *count)).collect();
         let examined = self.clauses.values().sum();
-        let verdict = match (self.violations, examined) {
-            (0, 0) => Verdict::Inconclusive,
-            (0, _) => Verdict::Pass,
-            _ => Verdict::Fail,
-        };
         CheckResult {
-            verdict,
+            verdict: verdict(self.violations, examined),
             examined,
             violations: self.violations,
             clauses: owned(&self.clauses),
@@ -47,6 +42,45 @@ impl Tally {
             evidence: self.evidence.clone(),
         }
     }
+}
+
+impl CheckResult {
+    /// Adds the findings of another part of the same run.
+    pub fn add(&mut self, part: &CheckResult) {
+        self.examined += part.examined;
+        self.violations += part.violations;
+        for (sums, counts) in [(&mut self.clauses, &part.clauses), (&mut self.excused, &part.excused)] {
+            counts.iter().for_each(|(name, count)| *sums.entry(name.clone()).or_default() += count);
+        }
+        for what in &part.left_out {
+            if !self.left_out.contains(what) {
+                self.left_out.push(what.clone());
+            }
+        }
+        self.evidence.extend(part.evidence.iter().cloned());
+        self.evidence.truncate(EVIDENCE_KEPT);
+        self.verdict = verdict(self.violations, self.examined);
+    }
+}
+
+fn verdict(violations: u64, examined: u64) -> Verdict {
+    match (violations, examined) {
+        (0, 0) => Verdict::Inconclusive,
+        (0, _) => Verdict::Pass,
+        _ => Verdict::Fail,
+    }
+}
+
+/// Several games may have a check of one name. Their findings add up, under the worst of their verdicts.
+pub(super) fn by_name(parts: impl Iterator<Item = (&'static str, CheckResult)>) -> BTreeMap<String, CheckResult> {
+    let mut sums = BTreeMap::new();
+    for (name, part) in parts {
+        let sum = sums.entry(name.into()).or_insert(CheckResult { verdict: Verdict::Pass, ..CheckResult::default() });
+        let worst = sum.verdict.max(part.verdict);
+        sum.add(&part);
+        sum.verdict = worst;
+    }
+    sums
 }
 
 /// What only the simulator knows of one bot's link.

@@ -3,6 +3,7 @@
 mod check;
 mod gauge;
 mod judge;
+mod slots;
 mod trial;
 mod violation;
 
@@ -19,7 +20,8 @@ pub use self::check::{Actor, AnyCheck, BotId, Check, Entry, Transit};
 pub use self::gauge::Gauge;
 use self::gauge::Gauges;
 pub use self::judge::Judge;
-use self::judge::{LinkTruth, Listener, Tally};
+use self::judge::{LinkTruth, Listener, Tally, by_name};
+pub use self::slots::Slots;
 pub use self::trial::Trial;
 pub use self::violation::{Bar, Board, Piece, Step, Violation};
 use crate::fault::Fault;
@@ -244,7 +246,7 @@ impl History {
             result.settle_s = (now - healed_at).as_secs_f64();
             result.bots = state.connected.len() as u32;
             result.faults = state.faults.clone();
-            result.checks = state.checks.iter().map(|(tally, check)| (check.name.into(), tally.result())).collect();
+            result.checks = by_name(state.checks.iter().map(|(tally, check)| (check.name, tally.result())));
             result.probes.extend(state.probes.iter().map(|(name, count)| ((*name).into(), *count)));
         });
     }

@@ -6,29 +6,8 @@ use simul_kit::Verdict;
 use simul_kit::results::{CheckResult, Evidence, RunResult};
 
 use super::Part;
-use super::sums::add_counts;
 
 const CLAUSE: &str = "across-shards";
-const EVIDENCE_KEPT: usize = 10;
-
-pub fn add(sum: &mut CheckResult, part: &CheckResult) {
-    sum.examined += part.examined;
-    sum.violations += part.violations;
-    add_counts(&mut sum.clauses, &part.clauses);
-    add_counts(&mut sum.excused, &part.excused);
-    for what in &part.left_out {
-        if !sum.left_out.contains(what) {
-            sum.left_out.push(what.clone());
-        }
-    }
-    sum.evidence.extend(part.evidence.iter().cloned());
-    sum.evidence.truncate(EVIDENCE_KEPT);
-    sum.verdict = match (sum.violations, sum.examined) {
-        (0, 0) => Verdict::Inconclusive,
-        (0, _) => Verdict::Pass,
-        _ => Verdict::Fail,
-    };
-}
 
 /// Fails each check for which two shards give different accounts of one subject.
 pub fn compare_accounts(whole: &mut RunResult, parts: &[Part]) {
@@ -55,6 +34,6 @@ pub fn compare_accounts(whole: &mut RunResult, parts: &[Part]) {
             whole.add_reason(Verdict::Fail, format!("{name}: {CLAUSE}"), detail);
         }
         found.clauses.insert(CLAUSE.into(), found.examined);
-        add(whole.checks.entry(name.clone()).or_default(), &found);
+        whole.checks.entry(name.clone()).or_default().add(&found);
     }
 }

@@ -8,7 +8,7 @@ use crate::cost;
 
 const PLOT_CAVEAT: &str = " Each percentile is the highest of the shards'.";
 
-pub fn add_counts<K: Ord + Clone>(sums: &mut BTreeMap<K, u64>, counts: &BTreeMap<K, u64>) {
+fn add_counts<K: Ord + Clone>(sums: &mut BTreeMap<K, u64>, counts: &BTreeMap<K, u64>) {
     counts.iter().for_each(|(key, count)| *sums.entry(key.clone()).or_default() += count);
 }
 
@@ -23,7 +23,7 @@ pub fn add(whole: &mut RunResult, part: &RunResult) -> Result<(), String> {
     add_traffic(&mut whole.traffic_in, &part.traffic_in);
     add_traffic(&mut whole.traffic_out, &part.traffic_out);
     for (name, check) in &part.checks {
-        super::checks::add(whole.checks.entry(name.clone()).or_default(), check);
+        whole.checks.entry(name.clone()).or_default().add(check);
     }
     for note in &part.notes {
         if !whole.notes.contains(note) {

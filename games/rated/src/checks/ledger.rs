@@ -73,10 +73,15 @@ impl Case {
         show: impl FnOnce(Violation) -> Violation,
     ) {
         judge.examined(clause, 1);
-        if !holds && !self.spoiled.replace(true) {
-            let violation = Violation::new(clause, format_args!("game {}", self.id), wrong());
+        let broken = (!holds).then(|| Violation::new(clause, format_args!("game {}", self.id), wrong()));
+        self.report(judge, broken.map(show));
+    }
+
+    /// Reports the game's first violation, with its bots and its latest events.
+    pub(super) fn report(&self, judge: &mut Judge<'_>, broken: Option<Violation>) {
+        if let Some(violation) = broken.filter(|_| !self.spoiled.replace(true)) {
             let steps = self.trail.steps(judge.sees_everything());
-            judge.violation(show(violation.bots(self.bots.into_iter().flatten()).steps(steps)));
+            judge.violation(violation.bots(self.bots.into_iter().flatten()).steps(steps));
         }
     }
 }

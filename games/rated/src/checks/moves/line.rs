@@ -2,19 +2,17 @@
 
 use cozy_chess::util::{display_uci_move, parse_uci_move};
 use cozy_chess::{Board, Piece};
-use simul_kit::{Judge, Time, Violation};
+use simul_kit::{Actor, Judge, Slots, Violation};
 
 use super::boards::board;
 use crate::checks::ledger::Case;
-use crate::protocol::{
-    Action, Clocks, Code, Color, Ended, Event, GameResult, GameView, MoveAck, MoveRequest, Ply, Termination,
-};
+use crate::protocol::{Action, Clocks, Color, Ended, Event, GameResult, GameView, MoveAck, Ply, Termination};
 
 /// What one message says of a move.
 pub(super) struct Sighting<'a> {
     /// The number of moves made, this one included.
     ply: Ply,
-    uci: &'a str,
+    uci: &'a String,
     id: Option<&'a str>,
     after: Option<(&'a str, Clocks)>,
 }
@@ -25,32 +23,20 @@ impl<'a> Sighting<'a> {
     }
 }
 
+/// The game after a move.
 struct Played {
-    uci: String,
     /// The pieces and the side to move afterwards, as a FEN has them.
     placement: String,
     hash: u64,
     clocks: Option<Clocks>,
-    sent_at: Option<Time>,
-}
-
-/// A move that a player wanted or sent, for the ply before it.
-struct Wish {
-    side: Color,
-    ply: Ply,
-    uci: String,
-    chosen: bool,
-    sent_at: Option<Time>,
-    ids: Vec<String>,
-    refused: Option<Code>,
 }
 
 pub(super) struct Line {
+    /// The moves, who asked for them, and how far each client has applied them.
+    pub moves: Slots<String>,
     board: Board,
     played: Vec<Played>,
     ending: Option<(GameResult, Termination)>,
-    /// Only those for plies still to be played.
-    wishes: Vec<Wish>,
     actions: Vec<(Color, Action)>,
     /// The moves that were made before any client of this run looked.
     unwitnessed: Ply,
@@ -58,9 +44,10 @@ pub(super) struct Line {
 
 impl Line {
     pub(super) fn new(case: &Case, view: Option<&GameView>) -> Self {
-        let (played, wishes, actions) = Default::default();
+        let (played, actions) = Default::default();
         let unwitnessed = view.map_or(0, |view| view.ply);
-        Self { board: case.start.clone(), played, ending: None, wishes, actions, unwitnessed }
+        let moves = Slots::new(format_args!("game {}", case.id), unwitnessed);
+        Self { moves, board: case.start.clone(), played, ending: None, actions, unwitnessed }
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -73,14 +60,6 @@ impl Line {
 
     fn get(&self, ply: Ply) -> Option<&Played> {
         self.played.get(ply.checked_sub(1)? as usize)
-    }
-
-    pub(super) fn uci(&self, ply: Ply) -> Option<&str> {
-        self.get(ply).map(|played| played.uci.as_str())
-    }
-
-    pub(super) fn sent_at(&self, ply: Ply) -> Option<Time> {
-        self.get(ply)?.sent_at
     }
 
     /// An ended game in a few words, which differ for any other line of play.
@@ -106,53 +85,10 @@ impl Line {
         }
     }
 
-    fn wish(&mut self, side: Color, ply: Ply, uci: &str) -> Option<&mut Wish> {
-        if ply < self.len() {
-            return None;
-        }
-        let known = self.wishes.iter().position(|wish| (wish.side, wish.ply, wish.uci.as_str()) == (side, ply, uci));
-        let index = known.unwrap_or_else(|| {
-            let uci = uci.to_owned();
-            self.wishes.push(Wish { side, ply, uci, chosen: false, sent_at: None, ids: Vec::new(), refused: None });
-            self.wishes.len() - 1
-        });
-        self.wishes.get_mut(index)
-    }
-
-    pub(super) fn chose(&mut self, side: Color, ply: Ply, uci: &str) {
-        self.wish(side, ply, uci).into_iter().for_each(|wish| wish.chosen = true);
-    }
-
-    pub(super) fn sent(&mut self, side: Color, request: &MoveRequest, now: Time) {
-        if request.claim_draw {
-            self.acted(side, Action::ClaimDraw);
-        }
-        if let Some(wish) = self.wish(side, request.ply, &request.uci) {
-            wish.sent_at.get_or_insert(now);
-            if !wish.ids.contains(&request.client_move_id) {
-                wish.ids.push(request.client_move_id.clone());
-            }
-        }
-    }
-
     pub(super) fn acted(&mut self, side: Color, action: Action) {
         if !self.actions.contains(&(side, action)) {
             self.actions.push((side, action));
         }
-    }
-
-    pub(super) fn refused(
-        &mut self,
-        case: &Case,
-        side: Color,
-        request: &MoveRequest,
-        code: Code,
-        judge: &mut Judge<'_>,
-    ) {
-        let MoveRequest { ply, uci, .. } = request;
-        let stands = case.mover(*ply) == side && self.uci(ply + 1) == Some(uci);
-        case.verify(judge, "refused", !stands, || format!("{uci} is move {}, and was refused as {code:?}", ply + 1));
-        self.wish(side, *ply, uci).into_iter().for_each(|wish| wish.refused = Some(code));
     }
 
     pub(super) fn take_event(&mut self, case: &Case, event: &Event, judge: &mut Judge<'_>) {
@@ -171,7 +107,7 @@ impl Line {
     pub(super) fn take_view(&mut self, case: &Case, view: &GameView, judge: &mut Judge<'_>) {
         for (uci, ply) in view.moves.iter().zip(1..) {
             // One judgement stands for all the moves of a view that agree.
-            if self.uci(ply) != Some(uci) {
+            if self.moves.get(ply) != Some(uci) {
                 self.take_move(case, Sighting { ply, uci, id: None, after: None }, judge);
             }
         }
@@ -185,51 +121,36 @@ impl Line {
     }
 
     pub(super) fn take_move(&mut self, case: &Case, sighting: Sighting<'_>, judge: &mut Judge<'_>) {
-        let Sighting { ply, uci, after, .. } = sighting;
-        if ply > self.len() {
-            self.extend(case, &sighting, judge);
+        let Sighting { ply, uci, id, after } = sighting;
+        if ply == self.len() + 1 && !self.extend(case, ply, uci, judge) {
+            return;
         }
-        let Some(played) = ply.checked_sub(1).and_then(|index| self.played.get_mut(index as usize)) else { return };
-        let same_after = after.is_none_or(|(fen, clocks)| {
-            played.placement == placement(fen) && *played.clocks.get_or_insert(clocks) == clocks
+        let author = case.bot(case.mover(ply.saturating_sub(1))).map(Actor::Bot);
+        let broken = self.moves.seen(author.as_ref(), ply, uci, id, judge).or_else(|| {
+            let ((fen, clocks), played) = (after?, &mut self.played[ply as usize - 1]);
+            let (first, first_clocks) = (&played.placement, *played.clocks.get_or_insert(clocks));
+            ((first.as_str(), first_clocks) != (placement(fen), clocks)).then(|| {
+                let wrong =
+                    format!("move {ply}, {uci}, leaves {first} and {first_clocks:?}, and also {fen} and {clocks:?}");
+                Violation::new("same-move", format_args!("game {}", case.id), wrong)
+            })
         });
-        let Played { uci: first, placement, clocks, .. } = &self.played[ply as usize - 1];
-        let wrong = || format!("move {ply} is {first} with {placement} and {clocks:?}, and also {uci} with {after:?}");
-        let boards = self.beside(case, after.map(|(fen, _)| (ply, fen)));
-        case.verify_showing(judge, "same-move", first == uci && same_after, wrong, boards);
+        case.report(judge, broken.map(self.beside(case, after.map(|(fen, _)| (ply, fen)))));
     }
 
-    fn extend(&mut self, case: &Case, &Sighting { ply, uci, id, .. }: &Sighting<'_>, judge: &mut Judge<'_>) {
-        let (before, side) = (self.len(), case.mover(self.len()));
-        case.verify(judge, "no-gaps", ply == before + 1, || format!("move {ply} came after move {before}"));
+    /// Plays the next move on the check's own board, if it is legal.
+    fn extend(&mut self, case: &Case, ply: Ply, uci: &str, judge: &mut Judge<'_>) -> bool {
         case.verify(judge, "ending", self.ending.is_none(), || format!("move {ply}, {uci}, follows the ending"));
         // Reading castling as the king taking its rook would let two spellings stand for one move.
         let spelled =
             |chosen: &_| self.board.is_legal(*chosen) && display_uci_move(&self.board, *chosen).to_string() == uci;
         let legal = parse_uci_move(&self.board, uci).ok().filter(spelled);
         case.verify(judge, "legal", legal.is_some(), || format!("{uci} is not legal in {}", self.board));
-        let Some(chosen) = legal.filter(|_| ply == before + 1) else { return };
-
-        let wish = self.wishes.iter().find(|wish| (wish.side, wish.ply, wish.uci.as_str()) == (side, before, uci));
-        let sent_at = wish.and_then(|wish| wish.sent_at);
-        if case.bot(side).is_none() || ply <= self.unwitnessed {
-            judge.excused("move-by-a-stranger", 1);
-        } else {
-            let has_id = id.is_none_or(|id| wish.is_some_and(|wish| wish.ids.iter().any(|sent| sent == id)));
-            case.verify(judge, "sent", sent_at.is_some() && has_id, || {
-                format!("{side:?} never sent {uci} as move {ply}")
-            });
-            case.verify(judge, "chosen", wish.is_some_and(|wish| wish.chosen), || {
-                format!("{side:?}'s client sent {uci} as move {ply}, and the player had not chosen it for that ply")
-            });
-            if let Some(code) = wish.and_then(|wish| wish.refused) {
-                case.verify(judge, "refused", false, || format!("{uci} was refused as {code:?}, and is move {ply}"));
-            }
-        }
-        self.wishes.retain(|wish| wish.ply >= ply);
+        let Some(chosen) = legal else { return false };
         self.board.play_unchecked(chosen);
         let (placement, hash) = (placement(&self.board.to_string()).to_owned(), self.board.hash_without_ep());
-        self.played.push(Played { uci: uci.to_owned(), placement, hash, clocks: None, sent_at });
+        self.played.push(Played { placement, hash, clocks: None });
+        true
     }
 
     fn take_ending(&mut self, case: &Case, ply: Ply, ending: (GameResult, Termination), judge: &mut Judge<'_>) {

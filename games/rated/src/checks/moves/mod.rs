@@ -1,7 +1,8 @@
 //! `one-move-per-ply`: every game has one line of play, and everyone is told the same one.
 //!
 //! The model is each game's log. In a simulation it is what the store claims to have committed, and clients may see
-//! nothing that is not already in it. On real sockets it is what any client saw first.
+//! nothing that is not already in it. On real sockets it is what any client saw first. Its moves are
+//! kept in [`Slots`](simul_kit::Slots), and what is particular to chess and to the store is added here.
 //!
 //! This check alone sees both ends of a move, so it also measures how long moves take to reach the other side.
 
@@ -11,14 +12,14 @@ mod line;
 mod tests;
 
 use rustc_hash::FxHashMap;
-use simul_kit::{BotId, Check, Entry, Judge, Time};
+use simul_kit::{Actor, BotId, Check, Entry, Judge, Time};
 
 use self::line::{Line, Sighting};
 use super::ledger::{Case, Ledger, Model, game_of};
 use super::{bot_of, trail};
 use crate::claims::Claim;
 use crate::history::{Fact, Play, Screen};
-use crate::protocol::{Event, GameView, Ply, Seq};
+use crate::protocol::{Action, Event, GameView, MoveRequest, Ply, Seq};
 
 #[derive(Default)]
 pub(super) struct OneMovePerPly {
@@ -53,27 +54,19 @@ impl Check for OneMovePerPly {
     }
 }
 
-/// One client's hold on a game.
-#[derive(Default)]
-struct Viewer {
-    /// The moves on its board.
-    ply: Option<Ply>,
-    /// Since when it has wanted each move as it comes. None while it is away by its own choice.
-    attentive_since: Option<Time>,
-}
-
 struct Game {
     line: Line,
     /// The last event that the store has committed, and the epoch in which it did.
     committed: (Seq, u64),
     /// The last event that a client has seen.
     seen: Seq,
-    viewers: FxHashMap<BotId, Viewer>,
+    /// Since when each client has wanted each move as it comes. It is absent while away by its own choice.
+    attentive: FxHashMap<BotId, Time>,
 }
 
 impl Model for Game {
     fn open(case: &Case, view: Option<&GameView>, _: Time) -> Self {
-        Self { line: Line::new(case, view), committed: (0, 0), seen: 0, viewers: FxHashMap::default() }
+        Self { line: Line::new(case, view), committed: (0, 0), seen: 0, attentive: FxHashMap::default() }
     }
 }
 
@@ -106,12 +99,20 @@ impl Game {
     }
 
     fn played(&mut self, case: &Case, bot: BotId, play: &Play, judge: &mut Judge<'_>) {
-        let side = case.side_of(bot);
+        let (side, author) = (case.side_of(bot), &Actor::Bot(bot));
         match (play, side) {
-            (Play::Chose { ply, uci }, Some(side)) => self.line.chose(side, *ply, uci),
-            (Play::Sent(request), Some(side)) => self.line.sent(side, request, judge.now()),
+            (Play::Chose { ply, uci }, Some(_)) => self.line.moves.chose(author, ply + 1, uci),
+            (Play::Sent(MoveRequest { ply, uci, client_move_id, claim_draw, .. }), Some(side)) => {
+                if *claim_draw {
+                    self.line.acted(side, Action::ClaimDraw);
+                }
+                self.line.moves.sent(author, ply + 1, uci, Some(client_move_id), judge.now());
+            }
             (Play::Acted(action), Some(side)) => self.line.acted(side, *action),
-            (Play::Refused { request, code }, Some(side)) => self.line.refused(case, side, request, *code, judge),
+            (Play::Refused { request: MoveRequest { ply, uci, .. }, code }, Some(_)) => {
+                let broken = self.line.moves.refused(author, ply + 1, uci, format_args!("{code:?}"), judge);
+                case.report(judge, broken);
+            }
             (Play::Acked(ack), _) => {
                 self.saw(case, bot, ack.seq, Some((ack.ply, &ack.fen)), judge);
                 self.line.take_move(case, Sighting::of_ack(ack), judge);
@@ -135,22 +136,22 @@ impl Game {
                 self.saw(case, bot, seq, Some((view.ply, &view.fen)), judge);
                 self.line.take_view(case, view, judge);
             }
-            (Play::Applied { ply, uci }, _) => self.applied(case, bot, *ply, uci, judge),
+            (Play::Applied { ply, uci }, _) => {
+                let broken = self.line.moves.applied(bot, *ply, uci, judge);
+                case.report(judge, broken);
+                self.delivered(case, bot, *ply, judge);
+            }
             (Play::Rebuilt { ply }, _) => {
-                let before = self.viewers.get(&bot).and_then(|viewer| viewer.ply);
-                case.verify(judge, "applied-once", before <= Some(*ply), || format!("{bot} went back to move {ply}"));
-                before
-                    .into_iter()
-                    .flat_map(|before| before + 1..=*ply)
-                    .for_each(|ply| self.delivered(case, bot, ply, judge));
-                self.viewers.entry(bot).or_default().ply = Some(*ply);
+                let missed = self.line.moves.reached(bot).into_iter().flat_map(|before| before + 1..=*ply);
+                missed.for_each(|ply| self.delivered(case, bot, ply, judge));
+                let broken = self.line.moves.rebuilt(bot, *ply, judge);
+                case.report(judge, broken);
             }
-            (Play::Synced, _) => _ = self.viewers.entry(bot).or_default().attentive_since.get_or_insert(judge.now()),
-            (Play::Offline { by_choice: true }, _) => {
-                self.viewers.entry(bot).and_modify(|viewer| viewer.attentive_since = None);
-            }
+            (Play::Synced, _) => _ = self.attentive.entry(bot).or_insert(judge.now()),
+            (Play::Offline { by_choice: true }, _) => _ = self.attentive.remove(&bot),
             (Play::Left(screen), _) => {
-                self.viewers.remove(&bot);
+                self.attentive.remove(&bot);
+                self.line.moves.left(bot);
                 if let Some(Screen { ply, fen, result, .. }) = screen {
                     let wrong =
                         || format!("{bot} showed {fen} and the result {result:?} after move {ply}, which never was");
@@ -174,25 +175,16 @@ impl Game {
         }
     }
 
-    fn applied(&mut self, case: &Case, bot: BotId, ply: Ply, uci: &str, judge: &mut Judge<'_>) {
-        if let Some(before) = self.viewers.entry(bot).or_default().ply.replace(ply) {
-            case.verify(judge, "applied-once", ply == before + 1 && self.line.uci(ply) == Some(uci), || {
-                format!("{bot} applied {uci} as move {ply} to a board with {before} moves")
-            });
-        }
-        self.delivered(case, bot, ply, judge);
-    }
-
     /// From the mover's first attempt to another client's board, however many faults and reconnects lay between.
     fn delivered(&self, case: &Case, bot: BotId, ply: Ply, judge: &mut Judge<'_>) {
-        let attentive_since = self.viewers.get(&bot).and_then(|viewer| viewer.attentive_since);
+        let attentive_since = self.attentive.get(&bot).copied();
         let name = match case.side_of(bot) {
             None => "rated.spectator_delivery",
             Some(side) if side == case.mover(ply) => "rated.move_delivery",
             Some(_) => return,
         };
         let now = judge.now();
-        match (self.line.sent_at(ply), attentive_since) {
+        match (self.line.moves.sent_at(ply), attentive_since) {
             (Some(sent), Some(since)) if since <= sent => judge.metrics().latency(name, now - sent),
             // The mover is in another shard or is no bot, and has another clock.
             (None, Some(_)) if !judge.sees_everything() => judge.metrics().count(&format!("{name}.unmeasured"), 1),
