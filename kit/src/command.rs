@@ -57,6 +57,7 @@ impl Catalog {
         let path = Path::new(scenario);
         match self.scenarios.iter().find(|(name, _)| name.eq_ignore_ascii_case(scenario)) {
             Some((name, text)) if !path.is_file() => Ok(Source { origin: name.into(), text: (*text).into() }),
+            None if !path.exists() && self.scenarios.is_empty() => Err(format!("{scenario}: expected a scenario file")),
             None if !path.exists() => {
                 let names: Vec<_> = self.scenarios.iter().map(|(name, _)| *name).collect();
                 Err(format!("{scenario}: expected a scenario file or one of {}", names.join(", ")))

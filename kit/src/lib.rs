@@ -3,7 +3,10 @@
 //! A [`Game`] supplies server processes, bot scripts and checks. Servers and bots reach the outside only through
 //! [`Host`], so the same code runs in the simulator and on real sockets. They record events, which each [`Check`]
 //! judges by the run's true time.
+//!
+//! A server needs only this crate. `simul-harness` has all of it, and adds the command lines.
 
+mod backoff;
 mod command;
 mod convergence;
 mod fault;
@@ -25,6 +28,7 @@ mod time;
 mod units;
 mod verdict;
 
+pub use backoff::Backoff;
 pub use command::Catalog;
 pub use convergence::{Convergence, Replica, Replicated};
 pub use fault::{Direction, Fault, FaultKind};
@@ -35,8 +39,9 @@ pub use link::Link;
 pub use metrics::{Flow, HeatMap, Metrics, Plot};
 pub use pace::Pace;
 pub use random::{Random, random_stream};
-pub use results::Verdict;
-pub use scenario::{Mistake, Settings};
+#[doc(inline)]
+pub use results::{CheckResult, Verdict};
+pub use scenario::{Mistake, NoKeys, Settings};
 pub use shard::Shard;
 pub use time::Time;
 pub use units::{Bandwidth, Drift, Offset, Share, Span};
@@ -51,6 +56,6 @@ pub mod harness {
     pub use crate::host::{host_on, host_with_bugs};
     pub use crate::rows::{Rows, same_name};
     pub use crate::run::{Cast, Run, Seat};
-    pub use crate::scenario::{MOST_BOTS, MOST_SEED, Options, Plan, Source};
+    pub use crate::scenario::{MOST_BOTS, MOST_SEED, Options, Plan, Source, schema};
     pub use crate::verdict::Ending;
 }

@@ -31,9 +31,9 @@ const fn link(rtt_ms: u64, jitter_ms: u64, loss: f64, down_mbit: u64, up_mbit: u
     }
 }
 
-const BROADBAND: Link = link(30, 3, 0.0005, 100, 20);
+pub(crate) const BROADBAND: Link = link(30, 3, 0.0005, 100, 20);
 
-const PRESETS: [(&str, Link); 4] = [
+pub(crate) const PRESETS: [(&str, Link); 4] = [
     ("lan", link(2, 0, 0.0, 1000, 1000)),
     ("broadband", BROADBAND),
     ("mobile", link(100, 20, 0.005, 10, 2)),

@@ -20,7 +20,13 @@ use crate::{limit, merge, output};
 
 /// Runs `simul-swarm` on this process's arguments, with the games and the scenarios of `catalog`.
 pub fn main(catalog: Catalog) -> ExitCode {
-    let executed = execute(catalog, std::env::args_os().skip(1).collect(), interrupts);
+    main_as(catalog, &[NAME.into()])
+}
+
+/// As [`main`], in a process whose first words stand for the program, as `simul-classic swarm` does.
+#[doc(hidden)]
+pub fn main_as(catalog: Catalog, program: &[OsString]) -> ExitCode {
+    let executed = execute(catalog, program, std::env::args_os().skip(program.len()).collect(), interrupts);
     match executed.and_then(|(result, out)| output::publish(&result, &out).map(|()| result.verdict)) {
         Ok(verdict) => verdict.exit_status().into(),
         Err(message) => {
@@ -30,16 +36,22 @@ pub fn main(catalog: Catalog) -> ExitCode {
     }
 }
 
+/// The commands and their flags.
+#[doc(hidden)]
+pub fn grammar(catalog: &Catalog) -> clap::Command {
+    let with_inputs = |command| catalog.with_input_flags(command);
+    Command::command().mut_subcommand("run", with_inputs).mut_subcommand("find-limit", with_inputs)
+}
+
 /// The result and the folder for it, or what was wrong with the input.
 pub fn execute(
     catalog: Catalog,
+    program: &[OsString],
     arguments: Vec<OsString>,
     interrupts: impl FnOnce() -> io::Result<mpsc::Receiver<()>>,
 ) -> Result<(RunResult, PathBuf), String> {
-    let words = [vec![NAME.into()], arguments].concat();
-    let with_inputs = |command| catalog.with_input_flags(command);
-    let command = Command::command().mut_subcommand("run", with_inputs).mut_subcommand("find-limit", with_inputs);
-    let matches = command.get_matches_from(&words);
+    let words = [program, &arguments].concat();
+    let matches = grammar(&catalog).no_binary_name(true).bin_name(shell_line(program)).get_matches_from(arguments);
     let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     let (_, matches) = matches.subcommand().expect("a subcommand is required");
 

@@ -46,7 +46,7 @@ pub enum Command {
 pub struct LoadFlags {
     /// A scenario file, or the name of a built-in one
     pub scenario: String,
-    /// A server to load, such as http://127.0.0.1:8080 or wss://HOST; repeat it to spread the bots over several
+    /// A server to load, such as http://127.0.0.1:8080, wss://HOST or tcp://HOST:PORT; repeat it to use several
     #[arg(long, value_name = "URL", required = true, value_parser = Url::without_path)]
     pub target: Vec<Url>,
     /// Where to write report.html and result.json; {shard} stands for the shard's index [default: under runs/]

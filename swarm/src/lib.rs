@@ -26,4 +26,4 @@ mod tls;
 mod verdict;
 mod watch;
 
-pub use command::main;
+pub use command::{grammar, main, main_as};

@@ -45,7 +45,9 @@ impl Request<'_> {
         let plan = &mut run.plan;
         if !plan.plant.is_empty() {
             let bugs = plan.plant.join(", ");
-            return Err(format!("the scenario plants {bugs}, and a real server has no planted bugs: use `simul run`"));
+            return Err(format!(
+                "the scenario plants {bugs}, and a real server has no planted bugs: simulate it instead"
+            ));
         }
         run.notes.push(format!(
             "Real sockets: this run skips the scenario's faults ({}), its links, and its minimums ({}), which describe \

@@ -9,7 +9,7 @@ use simul_kit::harness::{Platform, Real, Socket};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_rustls::TlsConnector;
 
-const EXPECTED: &str = "expected http://HOST:PORT, or the same with https, ws or wss";
+const EXPECTED: &str = "expected http://HOST:PORT, or the same with https, ws, wss or tcp";
 
 /// A well-formed URL without a query.
 #[derive(Clone, Debug)]
@@ -40,9 +40,10 @@ impl FromStr for Url {
         let text = text.trim();
         let uri: http::Uri = text.parse().map_err(|error| format!("{EXPECTED} ({error})"))?;
         let (Some(scheme), Some(authority)) = (uri.scheme_str(), uri.authority()) else { return Err(EXPECTED.into()) };
-        let is_secure = match scheme.to_ascii_lowercase().as_str() {
-            "http" | "ws" => false,
-            "https" | "wss" => true,
+        let (is_secure, usual_port) = match scheme.to_ascii_lowercase().as_str() {
+            "http" | "ws" => (false, Some(80)),
+            "https" | "wss" => (true, Some(443)),
+            "tcp" => (false, None),
             _ => return Err(EXPECTED.into()),
         };
         if text.contains(['?', '#']) {
@@ -52,9 +53,9 @@ impl FromStr for Url {
         if host.is_empty() || text.contains('@') {
             return Err(format!("{EXPECTED}, with a host and no user or password"));
         }
-        let port = match authority.port_u16() {
-            Some(port @ 1..) => port,
-            None if *authority == *host => [80, 443][usize::from(is_secure)],
+        let port = match (authority.port_u16(), usual_port) {
+            (Some(port @ 1..), _) => port,
+            (None, Some(port)) if *authority == *host => port,
             _ => return Err(format!("{EXPECTED}, with a port from 1 to 65535")),
         };
         let tls_name = is_secure.then(|| ServerName::try_from(host.trim_matches(['[', ']']).to_owned())).transpose();
@@ -140,6 +141,7 @@ mod tests {
             ("wss://LocalHost", "localhost:443"),
             ("https://[::1]:7", "[::1]:7"),
             ("ws://[::1]:7", "[::1]:7"),
+            ("tcp://localhost:25565", "localhost:25565"),
         ] {
             assert_eq!(Url::without_path(text).unwrap().authority, authority);
         }
@@ -154,6 +156,7 @@ mod tests {
             ("http://me:secret@localhost", "no user"),
             ("http://:80", "a host"),
             ("http://localhost:0", "a port"),
+            ("tcp://localhost", "a port"),
             ("http://localhost:", "a port"),
             ("http://localhost:65536", "a port"),
             ("http://localhost:http", "a port"),

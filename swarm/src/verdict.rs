@@ -11,7 +11,7 @@ use crate::lag;
 use crate::watch::Watch;
 
 pub const UNJUDGED: &str =
-    "This is one shard: `simul-swarm merge` judges the thresholds, and what the checks examined.";
+    "This is one shard: the `merge` command judges the thresholds, and what the checks examined.";
 
 /// Causes that say the generator, not the server, fell short.
 pub const LAG: &str = "generator lag";

@@ -1,17 +1,45 @@
 //! HTTP and WebSocket, served and called through a [`Host`](simul_kit::Host).
+//!
+//! [`serve`] stands in for `axum::serve`. Bots have [`HttpClient`], [`connect_websocket`] and [`Reconnecting`].
+//!
+//! ```
+//! use std::time::Duration;
+//!
+//! use simul_kit::Host;
+//! use simul_web::axum::{Router, routing::get};
+//! use simul_web::{HttpClient, http::Request};
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let host = Host::real("data");
+//! let listener = host.listen("127.0.0.1:0").await?;
+//! let mut client = HttpClient::new(&host, listener.local_address()?.to_string());
+//! let router = Router::new().route("/healthz", get(async || "ok"));
+//! let server = host.clone();
+//! host.spawn(async move { simul_web::serve(&server, listener, router).await });
+//!
+//! let answer = client.call(Request::get("/healthz").body("".into())?, Duration::from_secs(60)).await?;
+//! assert_eq!(answer.body(), "ok");
+//! # Ok(())
+//! # }
+//! ```
 
-mod backoff;
 mod client;
 mod error;
 mod exposition;
+mod reconnecting;
 mod server;
 mod websocket;
 
-pub use backoff::Backoff;
+pub use axum;
 pub use client::HttpClient;
 pub use error::WebError;
 #[doc(hidden)]
 pub use exposition::{Exposition, Timings};
+pub use futures_util::{SinkExt, StreamExt};
+pub use http;
+pub use reconnecting::{Reconnecting, SocketEvent};
 pub use server::{Peer, serve};
+pub use simul_kit::Backoff;
 pub use tokio_tungstenite::tungstenite::{self, Message};
 pub use websocket::{WebSocket, connect_websocket, lean};

@@ -1,6 +1,5 @@
 //! Serves an axum router on a host's listener.
 
-use std::io;
 use std::net::SocketAddr;
 use std::pin::Pin;
 use std::task::{Context, Poll};
@@ -33,16 +32,8 @@ pub async fn serve(host: &Host, mut listener: Listener, router: Router) -> ! {
     // Otherwise axum turns each handler into a route again for every request.
     let router = router.with_state(());
     loop {
-        match listener.accept().await {
-            Ok((stream, address)) => _ = host.spawn(serve_connection(host.clone(), stream, address, router.clone())),
-            Err(error) if matches!(error.kind(), io::ErrorKind::ConnectionAborted | io::ErrorKind::ConnectionReset) => {
-            }
-            // Most often the file limit, which passes as other connections close.
-            Err(error) => {
-                host.log(format_args!("cannot accept a connection: {error}"));
-                host.sleep(Duration::from_millis(250)).await;
-            }
-        }
+        let (stream, address) = listener.next().await;
+        host.spawn(serve_connection(host.clone(), stream, address, router.clone()));
     }
 }
 

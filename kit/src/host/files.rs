@@ -38,6 +38,18 @@ impl Files {
         Ok(File { host: self.0.clone(), file })
     }
 
+    /// All of a file, as `std::fs::read` gives.
+    pub async fn read(&self, path: impl Into<PathBuf>) -> io::Result<Vec<u8>> {
+        self.open(path).await?.read_at(0, usize::MAX).await
+    }
+
+    /// Empties a file and writes `bytes` to it, as `std::fs::write` does. Like that, it is neither atomic nor durable.
+    pub async fn write(&self, path: impl Into<PathBuf>, bytes: impl AsRef<[u8]> + Send + 'static) -> io::Result<()> {
+        let file = self.create(path).await?;
+        file.set_size(0).await?;
+        file.write_at(0, bytes).await
+    }
+
     /// Makes a folder and its parents, unless they exist.
     pub async fn create_folder(&self, path: impl Into<PathBuf>) -> io::Result<()> {
         self.call(path.into(), |disk, path| disk.create_folder(path)).await

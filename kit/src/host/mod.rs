@@ -10,6 +10,7 @@ use std::any::Any;
 use std::fmt;
 use std::io;
 use std::path::PathBuf;
+use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -95,6 +96,20 @@ impl Host {
     /// Its calls need a tokio runtime.
     pub fn real(data: impl Into<PathBuf>) -> Host {
         host_with_bugs(data, &[])
+    }
+
+    /// The whole `main` of a real server: starts tokio and runs `server` on [`Host::real`].
+    ///
+    /// Ctrl-C or SIGTERM brings [`Host::stopping`], and a second one ends the process. An error is printed, and gives
+    /// the exit status 1.
+    pub fn run_real(data: impl Into<PathBuf>, server: impl AsyncFnOnce(Host) -> io::Result<()>) -> ExitCode {
+        match real::run_until_signalled(Host::real(data), server) {
+            Ok(()) => ExitCode::SUCCESS,
+            Err(error) => {
+                eprintln!("error: {error}");
+                ExitCode::FAILURE
+            }
+        }
     }
 
     /// This process's monotonic clock.

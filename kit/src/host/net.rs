@@ -6,6 +6,7 @@ use std::net::SocketAddr;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
+use std::time::Duration;
 
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
@@ -25,6 +26,22 @@ impl Listener {
     pub async fn accept(&mut self) -> io::Result<(Stream, SocketAddr)> {
         let (socket, peer) = std::future::poll_fn(|cx| self.acceptor.poll_accept(cx)).await?;
         Ok((Stream::new(&self.host, socket), peer))
+    }
+
+    /// As [`Listener::accept`], but an error is logged and waited out, so that it cannot end the server.
+    pub async fn next(&mut self) -> (Stream, SocketAddr) {
+        use io::ErrorKind::{ConnectionAborted, ConnectionReset};
+        loop {
+            match self.accept().await {
+                Ok(accepted) => return accepted,
+                Err(error) if matches!(error.kind(), ConnectionAborted | ConnectionReset) => {}
+                // Most often the file limit, which passes as other connections close.
+                Err(error) => {
+                    self.host.log(format_args!("cannot accept a connection: {error}"));
+                    self.host.sleep(Duration::from_millis(250)).await;
+                }
+            }
+        }
     }
 
     /// Where it is bound.

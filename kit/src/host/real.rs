@@ -12,7 +12,9 @@ use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::signal::unix::{SignalKind, signal};
 
+use super::Host;
 use super::platform::{Acceptor, BoxFuture, Disk, DiskFile, Platform, Socket, Work};
 use crate::time::Time;
 
@@ -47,6 +49,28 @@ impl Real {
         stream.set_nodelay(true)?;
         Ok(stream)
     }
+}
+
+pub(super) fn run_until_signalled(host: Host, server: impl AsyncFnOnce(Host) -> io::Result<()>) -> io::Result<()> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let ended = runtime.block_on(async {
+        let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+        let second_signal = async {
+            for _ in 0..2 {
+                tokio::select! {
+                    _ = interrupt.recv() => host.stop(),
+                    _ = terminate.recv() => host.stop(),
+                }
+            }
+        };
+        tokio::select! {
+            ended = server(host.clone()) => ended,
+            () = second_signal => Err(io::Error::other("stopped by a second signal")),
+        }
+    });
+    // Blocking work that never ends must not keep the process.
+    runtime.shutdown_background();
+    ended
 }
 
 fn socket_for(address: SocketAddr) -> io::Result<TcpSocket> {

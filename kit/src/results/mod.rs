@@ -21,9 +21,12 @@ pub const FORMAT: u32 = 1;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Verdict {
+    /// Everything that was judged held.
     Pass,
+    /// Too little was judged to prove anything.
     #[default]
     Inconclusive,
+    /// Something was broken.
     Fail,
 }
 
@@ -133,10 +136,14 @@ pub struct FaultRecord {
     pub hit: BTreeMap<String, u64>,
 }
 
+/// What one check found. Only Simul makes one, and it may gain fields.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct CheckResult {
+    /// Inconclusive when it examined nothing.
     pub verdict: Verdict,
+    /// How many things it judged.
     pub examined: u64,
+    /// How many of them broke it.
     pub violations: u64,
     /// What it examined, by clause.
     pub clauses: BTreeMap<String, u64>,
@@ -145,6 +152,7 @@ pub struct CheckResult {
     /// What it could not judge at all in this kind of run.
     pub left_out: Vec<String>,
     /// The first violations.
+    #[doc(hidden)]
     pub evidence: Vec<Evidence>,
 }
 

@@ -50,7 +50,7 @@ fn clock(table: &mut Settings) -> Result<FaultKind, Mistake> {
     Ok(FaultKind::Clock { offset: offset.unwrap_or_default(), drift: drift.unwrap_or_default() })
 }
 
-const KINDS: [(&str, ReadKind); 13] = [
+pub(super) const KINDS: [(&str, ReadKind); 13] = [
     ("latency", |table| Ok(FaultKind::Latency { extra: extra(table)? })),
     ("loss", |table| Ok(FaultKind::Loss { rate: rate(table)? })),
     ("partition", |table| Ok(FaultKind::Partition { direction: table.take("direction")?.unwrap_or_default() })),

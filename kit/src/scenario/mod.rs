@@ -4,6 +4,7 @@ mod chaos;
 mod draws;
 mod faults;
 mod plan;
+mod schema;
 mod settings;
 mod shape;
 mod source;
@@ -19,7 +20,8 @@ use toml::Table;
 
 use self::faults::Stage;
 pub use self::plan::Plan;
-pub use self::settings::{Mistake, Settings};
+pub use self::schema::schema;
+pub use self::settings::{Mistake, NoKeys, Settings};
 pub(crate) use self::shape::Shape;
 use self::shape::{LoadStage, Rate};
 pub use self::source::{Override, Source};

@@ -7,6 +7,8 @@ use serde::de::DeserializeOwned;
 use serde_path_to_error::Segment;
 use toml::{Table, Value};
 
+use super::schema::Readers;
+
 /// Something wrong in a scenario or an input, with the keys that lead to it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mistake {
@@ -43,6 +45,9 @@ pub struct Settings {
     /// The keys already taken out, which a message about an unknown key must list too.
     #[serde(skip)]
     taken: Vec<String>,
+    /// Set while a schema is made, to learn what the table is read into.
+    #[serde(skip)]
+    readers: Option<Readers>,
 }
 
 impl From<Table> for Settings {
@@ -50,6 +55,12 @@ impl From<Table> for Settings {
         Settings { table, ..Settings::default() }
     }
 }
+
+/// What to [`Settings::parse`] a table into that takes no keys, so that a stray one is refused.
+#[derive(Debug, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct NoKeys {}
 
 fn listed(names: impl IntoIterator<Item: Display>) -> String {
     names.into_iter().map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
@@ -68,8 +79,9 @@ fn read<T: DeserializeOwned>(value: Value, mut path: Vec<String>) -> Result<T, M
 
 impl Settings {
     /// Reads the table into a struct. Give that `#[serde(deny_unknown_fields)]`, so that a misspelt key is caught, and
-    /// no `#[serde(flatten)]`, which hides a mistake's line.
+    /// no `#[serde(flatten)]`, which hides a mistake's line. The `schema` command learns the table's keys from `T`.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, Mistake> {
+        self.readers.iter().for_each(Readers::add::<T>);
         read(Value::Table(self.table.clone()), self.path.clone()).map_err(|mut mistake| {
             let own_key = mistake.path.len() <= self.path.len() + 1 && mistake.message.starts_with("unknown key");
             if own_key && !self.taken.is_empty() {
@@ -100,6 +112,11 @@ impl Settings {
         known: impl IntoIterator<Item: Display>,
     ) -> Mistake {
         self.mistake(key, format!("unknown {what} `{found}`, expected one of {}", listed(known)))
+    }
+
+    /// An empty table that tells `readers` what it is read into.
+    pub(super) fn watched_by(readers: &Readers) -> Settings {
+        Settings { readers: Some(readers.clone()), ..Settings::default() }
     }
 
     pub(super) fn resolve_draws(&mut self, seed: u64) -> Result<(), Mistake> {
@@ -138,7 +155,7 @@ impl Settings {
     }
 
     pub(crate) fn take_table(&mut self, key: &str) -> Result<Settings, Mistake> {
-        Ok(Settings { table: self.take(key)?.unwrap_or_default(), path: self.path_to(key), taken: Vec::new() })
+        Ok(Settings { table: self.take(key)?.unwrap_or_default(), path: self.path_to(key), ..Settings::default() })
     }
 
     pub(crate) fn take_tables(&mut self, key: &str) -> Result<Vec<Settings>, Mistake> {
@@ -146,7 +163,7 @@ impl Settings {
         let tables: Vec<Table> = self.take(key)?.unwrap_or_default();
         let settings = |(index, table): (usize, Table)| {
             let path = self.path_to(key).into_iter().chain([index.to_string()]).collect();
-            Settings { table, path, taken: Vec::new() }
+            Settings { table, path, ..Settings::default() }
         };
         Ok(tables.into_iter().enumerate().map(settings).collect())
     }

@@ -4,9 +4,11 @@ use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
-use axum::Router;
-use axum::routing::get;
 use http::header::CONTENT_TYPE;
+use http::{Response, StatusCode};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
 use parking_lot::Mutex;
 use simul_kit::Host;
 use simul_kit::results::RunResult;
@@ -14,13 +16,25 @@ use simul_kit::results::RunResult;
 /// The run so far.
 pub type Latest = Arc<Mutex<RunResult>>;
 
-/// Serves `/metrics` at `address` for as long as the runtime lives.
+/// Serves `/metrics` at `address` for as long as the runtime lives. It is bare hyper, so that a game on raw TCP
+/// compiles no axum.
 pub async fn export(address: &str, latest: Latest) -> io::Result<SocketAddr> {
-    let host = Host::real(".");
-    let listener = host.listen(address).await?;
+    let mut listener = Host::real(".").listen(address).await?;
     let bound = listener.local_address()?;
-    let page = async move || ([(CONTENT_TYPE, "text/plain; version=0.0.4")], page(&latest.lock()));
-    tokio::spawn(async move { simul_web::serve(&host, listener, Router::new().route("/metrics", get(page))).await });
+    let service = service_fn(move |request| {
+        std::future::ready(match request.uri().path() {
+            "/metrics" => {
+                Response::builder().header(CONTENT_TYPE, "text/plain; version=0.0.4").body(page(&latest.lock()))
+            }
+            _ => Response::builder().status(StatusCode::NOT_FOUND).body(String::new()),
+        })
+    });
+    tokio::spawn(async move {
+        loop {
+            let stream = TokioIo::new(listener.next().await.0);
+            tokio::spawn(http1::Builder::new().timer(TokioTimer::new()).serve_connection(stream, service.clone()));
+        }
+    });
     Ok(bound)
 }
 

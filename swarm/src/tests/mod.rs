@@ -30,7 +30,7 @@ const CATALOG: Catalog = Catalog::new(&[&Toy], &[("toy", SCENARIO)]);
 /// Runs a command line and saves its results in `out`.
 fn command_until(words: &[&str], out: &Path, interrupts: mpsc::Receiver<()>) -> Result<RunResult, String> {
     let words = words.iter().map(Into::into).chain(["--out".into(), out.into()]).collect();
-    let (result, out) = execute(CATALOG, words, || Ok(interrupts))?;
+    let (result, out) = execute(CATALOG, &["simul-swarm".into()], words, || Ok(interrupts))?;
     crate::output::save(&result, &out)?;
     Ok(result)
 }

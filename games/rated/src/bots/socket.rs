@@ -3,10 +3,9 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use futures_util::{SinkExt, StreamExt};
 use http::HeaderMap;
 use simul_kit::{Bot, Flow, Host, Tap, Time};
-use simul_web::{Message, WebError, WebSocket, connect_websocket};
+use simul_web::{Message, Reconnecting, SocketEvent, WebError};
 use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
 
@@ -14,7 +13,6 @@ use super::api::{count_error, json, parse};
 use crate::history::{Fact, Lobby, Play};
 use crate::protocol::{ClientFrame, GameId, ServerFrame};
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(5);
 const QUEUE: usize = 32;
 
 /// How a bot treats its socket.
@@ -104,27 +102,22 @@ struct Keeper {
 impl Keeper {
     async fn run(mut self, headers: HeaderMap) {
         let host = self.bot.host.clone();
-        let mut backoff = super::backoff(&host);
-        for node in 0.. {
-            let connecting = connect_websocket(&host, self.bot.target(node), "/v1/live", headers.clone());
-            let ended = match host.timeout(CONNECT_LIMIT, connecting).await {
-                Ok(Ok(socket)) => {
-                    let opened = host.now();
-                    let ended = self.serve(socket).await;
-                    if host.now() - opened > CONNECT_LIMIT {
-                        backoff.reset();
-                    }
+        let mut socket = Reconnecting::new(&self.bot, "/v1/live", headers, super::backoff(&host));
+        loop {
+            let ended = match socket.next().await {
+                SocketEvent::Opened(tap) => {
+                    let ended = self.serve(&mut socket, &tap).await;
+                    socket.hang_up();
                     self.went_offline(matches!(ended, Ok(Some(_))));
                     _ = self.outbox.send(Arrival::Closed).await;
                     ended
                 }
-                Ok(Err(error)) => Err(error),
-                Err(late) => Err(late.into()),
+                SocketEvent::Lost(error) => Err(error),
+                _ => continue,
             };
-            let away = ended.inspect_err(|error| count_error(&host, error.cause())).ok().flatten();
-            match away {
-                Some(away) => absent(&host, super::rest(&host, away)).await,
-                None => host.sleep(backoff.delay()).await,
+            if let Ok(Some(away)) = ended.inspect_err(|error| count_error(&host, error.cause())) {
+                absent(&host, super::rest(&host, away)).await;
+                socket.start_over();
             }
         }
     }
@@ -136,8 +129,8 @@ impl Keeper {
     }
 
     /// Ends with how long to stay away, if the bot hung up.
-    async fn serve(&mut self, mut socket: WebSocket) -> Result<Option<Duration>, WebError> {
-        let (host, tap) = (self.bot.host.clone(), socket.get_ref().tap());
+    async fn serve(&mut self, socket: &mut Reconnecting, tap: &Tap) -> Result<Option<Duration>, WebError> {
+        let host = self.bot.host.clone();
         while self.inbox.try_recv().is_ok() {}
         self.watching = None;
         _ = self.outbox.send(Arrival::Opened).await;
@@ -145,12 +138,12 @@ impl Keeper {
         let mut silent_at = host.now() + self.manners.silence;
         loop {
             while let Some((_, id)) = pongs.pop_front_if(|(due, _)| *due <= host.now()) {
-                self.send(&mut socket, &tap, ClientFrame::Pong { id }).await?;
+                self.send(socket, tap, ClientFrame::Pong { id }).await?;
             }
             tokio::select! {
                 biased;
                 Some(command) = self.inbox.recv() => match command {
-                    Command::Send(frame) => self.send(&mut socket, &tap, frame).await?,
+                    Command::Send(frame) => self.send(socket, tap, frame).await?,
                     Command::HangUp(away) => return Ok(Some(away)),
                     Command::ChangeNode => return Ok(None),
                     Command::Stall(pause) => {
@@ -159,9 +152,14 @@ impl Keeper {
                         silent_at = host.now() + self.manners.silence;
                     }
                 },
-                message = socket.next() => {
+                event = socket.next() => {
+                    let message = match event {
+                        SocketEvent::Message(message) => message,
+                        SocketEvent::Lost(error) => return Err(error),
+                        _ => continue,
+                    };
                     silent_at = host.now() + self.manners.silence;
-                    match self.read(&tap, message.ok_or(WebError::Lost)??) {
+                    match self.read(tap, message) {
                         Some(ServerFrame::Ping { id }) if pongs.len() < QUEUE => {
                             pongs.push_back((host.now() + self.manners.pong_delay, id));
                         }
@@ -178,7 +176,7 @@ impl Keeper {
         }
     }
 
-    async fn send(&mut self, socket: &mut WebSocket, tap: &Tap, frame: ClientFrame) -> Result<(), WebError> {
+    async fn send(&mut self, socket: &mut Reconnecting, tap: &Tap, frame: ClientFrame) -> Result<(), WebError> {
         let text = json(&frame);
         let (kind, game, play) = match frame {
             ClientFrame::Pong { .. } => ("rated.pong", self.watching, Play::Ponged),
@@ -190,7 +188,7 @@ impl Keeper {
         if let Some(game) = game {
             tap.record_sending(Fact::Play(game, play));
         }
-        Ok(self.bot.host.timeout(self.manners.silence, socket.send(Message::text(text))).await??)
+        self.bot.host.timeout(self.manners.silence, socket.send(Message::text(text))).await?
     }
 
     /// Records what a frame says of a game here, where the tap still stands at its bytes.

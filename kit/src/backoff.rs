@@ -3,7 +3,9 @@
 use std::time::Duration;
 
 use rand::Rng;
-use simul_kit::{Host, Random};
+
+use crate::host::Host;
+use crate::random::Random;
 
 /// Delays that double up to a limit, each shortened at random by up to half so that a crowd does not retry in step.
 pub struct Backoff {
@@ -22,7 +24,7 @@ impl Backoff {
     /// How long to wait after one more failure.
     pub fn delay(&mut self) -> Duration {
         let delay = self.next.min(self.longest);
-        self.next = delay * 2;
+        self.next = delay.saturating_mul(2);
         delay.mul_f64(self.random.random_range(0.5..=1.0))
     }
 
