@@ -41,7 +41,7 @@ pub(crate) fn set_time(now: Time) {
 }
 
 /// libc's own function of this name. A raw system call would be eight times slower for the clock.
-fn in_libc(cache: &AtomicPtr<c_void>, name: &CStr) -> *mut c_void {
+pub(crate) fn in_libc(cache: &AtomicPtr<c_void>, name: &CStr) -> *mut c_void {
     let mut function = cache.load(Ordering::Relaxed);
     if function.is_null() {
         // SAFETY: `name` is a C string.

@@ -2,12 +2,13 @@
 //!
 //! turmoil owns the hosts, their crashes, their disks and the network between servers. Bots reach the servers over the
 //! last mile, which is ours. A binary that links this crate has libc's `getrandom` and `clock_gettime` overridden on
-//! the thread that simulates.
+//! the thread that simulates, and there the calls that open a real socket, thread or file fail the run.
 
 mod cluster;
 mod commands;
 mod effects;
 mod entropy;
+mod escape;
 mod last_mile;
 mod machine;
 mod nemesis;
@@ -18,4 +19,4 @@ mod state;
 mod trace;
 mod watch;
 
-pub use commands::main;
+pub use commands::{grammar, main, main_with_matches};

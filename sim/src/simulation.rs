@@ -10,11 +10,11 @@ use simul_kit::results::RunResult;
 use simul_kit::{Time, Verdict, random_stream};
 
 use crate::cluster::TICK;
-use crate::entropy;
 use crate::nemesis::{Failure, Nemesis};
 use crate::stage::Stage;
 use crate::trace::Trace;
 use crate::watch::{Watch, stop_for_a_debugger};
+use crate::{entropy, escape};
 
 /// Shared with the thread that shows progress. That thread has the real clock, which this one has not.
 #[derive(Default)]
@@ -51,7 +51,9 @@ pub(crate) fn simulate(mut run: Run, watch: Watch, progress: &Progress) -> RunRe
 
     let schedule = Schedule { heals_at, deadline: heals_at + run.plan.settle.0, stop_at: watch.stop_at };
     let ticks = AssertUnwindSafe(|| tick_to_the_end(&mut stage, &mut nemesis, &schedule, progress));
-    let outcome = panic::catch_unwind(ticks).unwrap_or_else(|_| Err(PANIC.take().expect("the hook saw the panic")));
+    let outcome = escape::forbidding(|| {
+        panic::catch_unwind(ticks).unwrap_or_else(|_| Err(PANIC.take().expect("the hook saw the panic")))
+    });
     let mut result = run.conclude(&stage.cast, *outcome.as_ref().unwrap_or(&Ending::CutShort));
     if let Err(Failure { cause, detail }) = outcome {
         result.add_reason(Verdict::Fail, cause, detail);
@@ -92,6 +94,7 @@ fn tick_to_the_end(
         if let Some(panic) = PANIC.take() {
             return Err(panic);
         }
+        escape::check()?;
         stepped.map_err(|detail| Failure { cause: "simulator".into(), detail })?;
 
         progress.simulated_ms.store(now.as_millis(), Ordering::Relaxed);

@@ -125,8 +125,9 @@ fn result_of(status: ExitStatus, folder: &Path) -> RunResult {
     read_result(&folder.join("result.json")).ok().filter(agrees).unwrap_or_else(|| {
         let errors = fs::read(folder.join(ERRORS)).unwrap_or_default();
         let errors = String::from_utf8_lossy(&errors);
+        let first_error = errors.lines().find(|line| !line.starts_with("warning: "));
         let mut result = RunResult::default();
-        let detail = format!("the simulation died with {status}. {}", errors.lines().next().unwrap_or_default());
+        let detail = format!("the simulation died with {status}. {}", first_error.unwrap_or_default());
         result.add_reason(Verdict::Fail, format!("died with {status}"), detail);
         result
     })

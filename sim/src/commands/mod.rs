@@ -16,6 +16,7 @@ mod matrix;
 mod reports;
 mod run;
 mod shrink;
+mod starter;
 mod sweep;
 
 use std::ffi::OsString;
@@ -27,8 +28,10 @@ use std::sync::atomic::AtomicBool;
 
 use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser};
 use signal_hook::consts::{SIGINT, SIGTERM};
-use simul_kit::harness::{BAD_INPUT, Options, Run, ScenarioFlags, parse_seed, shell_line};
+use simul_kit::harness::{BAD_INPUT, Options, Run, ScenarioFlags, parse_seed, schema, shell_line};
 use simul_kit::{Catalog, Verdict};
+
+const TESTED_PLATFORM: &str = "x86_64-unknown-linux-gnu";
 
 /// A whole message that says what is wrong with the usage or the input.
 type Refusal = String;
@@ -96,6 +99,12 @@ enum Command {
         #[command(flatten)]
         jobs: children::Jobs,
     },
+    /// Write a commented scenario to start from, and the schema that lets an editor complete it
+    New(starter::Flags),
+    /// Print the JSON schema of this program's scenarios
+    Schema,
+    /// Print a clippy.toml that bans the ways round Host
+    Lints,
 }
 
 #[derive(Args)]
@@ -114,7 +123,7 @@ struct Scenario {
 struct Changes {
     #[command(flatten)]
     flags: ScenarioFlags,
-    /// Switch on a deliberate bug from `simul bugs`
+    /// Switch on a deliberate bug that the `bugs` command lists
     #[arg(long, value_name = "BUG")]
     plant: Vec<String>,
 }
@@ -135,9 +144,23 @@ impl Scenario {
 /// The whole `simul` command line, for the games and scenarios in `catalog`. Call it from `main` and do nothing else
 /// first: a simulation repeats only as the first use of tokio in its process.
 pub fn main(catalog: Catalog) -> ExitCode {
+    main_with_matches(catalog, &grammar(&catalog).get_matches())
+}
+
+/// The commands and their flags.
+#[doc(hidden)]
+pub fn grammar(catalog: &Catalog) -> clap::Command {
     let with_inputs = |command: clap::Command, name| command.mut_subcommand(name, |one| catalog.with_input_flags(one));
-    let matches = ["run", "sweep", "check"].into_iter().fold(Command::command(), with_inputs).get_matches();
-    let command = Command::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    ["run", "sweep", "check"].into_iter().fold(Command::command(), with_inputs)
+}
+
+/// As [`main`], once [`grammar`] has read the arguments.
+#[doc(hidden)]
+pub fn main_with_matches(catalog: Catalog, matches: &ArgMatches) -> ExitCode {
+    let command = Command::from_arg_matches(matches).unwrap_or_else(|error| error.exit());
+    if matches!(command, Command::Run { .. } | Command::Sweep(_) | Command::Shrink(_) | Command::Replay { .. }) {
+        platform_warning(&catalog.build().platform).inspect(|warning| eprintln!("warning: {warning}"));
+    }
     let (_, matches) = matches.subcommand().expect("a subcommand is required");
     match execute(command, &catalog, matches) {
         Ok(verdict) => verdict.exit_status().into(),
@@ -161,8 +184,21 @@ fn execute(command: Command, catalog: &Catalog, matches: &ArgMatches) -> Result<
         Command::Check(scenario) => listing::check(&scenario.prepare(catalog, matches)?),
         Command::Bugs { matrix: true, jobs, .. } => return matrix::matrix(catalog, &jobs),
         Command::Bugs { json, .. } => listing::bugs(catalog, json),
+        Command::New(flags) => starter::new(catalog, &flags)?,
+        Command::Schema => say!("{}", schema(catalog.games)),
+        Command::Lints => say!("{}", include_str!("clippy.toml").trim_end()),
     }
     Ok(Verdict::Pass)
+}
+
+fn platform_warning(platform: &str) -> Option<String> {
+    (platform != TESTED_PLATFORM).then(|| {
+        format!(
+            "determinism is tested on {TESTED_PLATFORM} only, and this is {platform}, so a seed may not repeat. \
+             Build and run in a container instead, such as \
+             `docker run --rm -it --platform linux/amd64 -v \"$PWD\":/src -w /src rust:1.95-bookworm`"
+        )
+    })
 }
 
 /// This program as its user would type it.
@@ -188,4 +224,17 @@ fn interruption() -> Arc<AtomicBool> {
             .expect("these signals can be caught");
     }
     flag
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_untested_platform_is_named_and_pointed_to_a_container() {
+        assert_eq!(platform_warning("x86_64-unknown-linux-gnu"), None);
+        for platform in ["aarch64-apple-darwin", "aarch64-unknown-linux-gnu", "x86_64-unknown-linux-musl"] {
+            assert!(platform_warning(platform).is_some_and(|text| text.contains(platform) && text.contains("docker")));
+        }
+    }
 }

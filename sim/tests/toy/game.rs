@@ -16,7 +16,7 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
 use crate::sockets;
 
-pub const CATALOG: Catalog = Catalog::new(&[&Toy], &[("power-cut", POWER_CUT)]);
+pub const CATALOG: Catalog = Catalog::new(&[&Toy, &crate::escapes::Runaway], &[("power-cut", POWER_CUT)]);
 
 const POWER_CUT: &str = "duration = '3s'
 [[bots]]\nscript = 'toy.beater'\ncount = 1

@@ -2,10 +2,12 @@
 #![expect(clippy::disallowed_methods, clippy::disallowed_types, reason = "the tests are outside the simulation")]
 
 mod commands;
+mod escapes;
 mod faults;
 mod game;
 mod runs;
 mod sockets;
+mod starter;
 
 use std::process::ExitCode;
 
@@ -43,6 +45,7 @@ fn main() -> ExitCode {
         commands::a_merge_needs_each_shard_once_and_then_judges_the_probes,
         commands::shrinking_keeps_only_what_the_failure_needs,
         commands::following_prints_one_subject_among_the_faults,
+        escapes::a_real_socket_thread_or_file_is_refused_and_fails_the_run,
         faults::a_healthy_link_takes_half_its_round_trip_plus_jitter,
         faults::a_library_timer_keeps_time_though_idle_ticks_are_skipped,
         faults::bandwidth_bounds_what_a_link_carries,
@@ -61,6 +64,8 @@ fn main() -> ExitCode {
         faults::a_fault_on_a_probe_strikes_before_the_next_step,
         sockets::real_loopback_keeps_the_rules,
         sockets::the_last_mile_keeps_the_rules,
+        starter::the_starter_scenario_passes_and_has_its_schema_beside_it,
+        starter::a_starter_never_replaces_a_file_and_can_be_a_built_in_scenario,
     ];
     libtest_mimic::run(&Arguments::from_args(), trials).exit_code()
 }
