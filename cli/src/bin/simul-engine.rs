@@ -1,0 +1,5 @@
+//! The chess engine.
+
+fn main() -> std::process::ExitCode {
+    simul_engine::main()
+}
