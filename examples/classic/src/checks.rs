@@ -1,0 +1,71 @@
+//! What must hold. The checks see only what the server and the bots record.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use simul_harness::{Actor, BotId, Check, Entry, Judge, Replicated, Violation};
+
+use crate::protocol::{PlayerId, ServerPacket};
+use crate::rules::chat::CONTINUED;
+use crate::rules::{Block, Cell, Pose};
+
+/// Traffic has stopped when nothing has changed for this long.
+pub const QUIET: Duration = Duration::from_secs(2);
+
+/// For the harness's convergence check: the blocks that differ from a new map's.
+pub struct Blocks;
+
+impl Replicated for Blocks {
+    const CHECK: &'static str = "classic-blocks";
+    type Key = Cell;
+    type Value = Block;
+}
+
+/// For the harness's convergence check: who is in the game, and where.
+pub struct Players;
+
+impl Replicated for Players {
+    const CHECK: &'static str = "classic-players";
+    type Key = String;
+    type Value = Pose;
+}
+
+/// A check of our own, which judges each packet as it comes: an id is spawned only while it is free, and moves, speaks
+/// and is despawned only while it is held. So it finds a muddle that is over before traffic stops.
+#[derive(Default)]
+pub struct Ids {
+    /// Who holds each id, by what each bot has been told.
+    holders: BTreeMap<BotId, BTreeMap<PlayerId, String>>,
+}
+
+impl Check for Ids {
+    const NAME: &'static str = "classic-ids";
+    const CLAUSES: &'static [&'static str] = &["spawn", "despawn", "move", "chat"];
+    type Event = ServerPacket;
+
+    fn observe(&mut self, entry: &Entry<'_, ServerPacket>, judge: &mut Judge<'_>) {
+        use ServerPacket::{Chat, Despawn, LevelStart, Look, Spawn, Step, StepAndLook, Teleport};
+
+        let Actor::Bot(bot) = *entry.actor else { return };
+        let holders = self.holders.entry(bot).or_default();
+        let (clause, is_right) = match entry.event {
+            LevelStart => return holders.clear(),
+            Spawn { id, name, .. } => ("spawn", holders.insert(*id, name.clone()).is_none()),
+            Despawn { id } => ("despawn", holders.remove(id).is_some()),
+            Teleport { id, .. } | Step { id, .. } | Look { id, .. } | StepAndLook { id, .. } => {
+                ("move", holders.contains_key(id))
+            }
+            Chat { id, text } if *id != PlayerId::ME && !text.starts_with(CONTINUED) => {
+                // A bot's own lines come under its real id, which it is never told.
+                let speaker = holders.get(id).or(holders.get(&PlayerId::ME));
+                ("chat", speaker.is_some_and(|name| text.starts_with(name)))
+            }
+            _ => return,
+        };
+        judge.examined(clause, 1);
+        if !is_right {
+            let summary = format!("the id's holder does not fit {:?}", entry.event);
+            judge.violation(Violation::new(clause, bot, summary).bots([bot]));
+        }
+    }
+}

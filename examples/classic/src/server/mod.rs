@@ -1,0 +1,63 @@
+//! The server: an actor for each connection, one for the game and one for the map.
+//!
+//! ```text
+//! socket -> connection -> game: players, ids, moves, chat -> outbox -> connection -> socket
+//!                      -> map: blocks, water              ->
+//! ```
+//!
+//! It takes its listener, clock and tasks from a [`Host`], and so runs unchanged for real and in a simulation.
+
+mod connection;
+mod game;
+mod map;
+mod outbox;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use simul_harness::{Host, Listener};
+use tokio::sync::{Semaphore, mpsc};
+
+use crate::rules::Level;
+
+/// The beat of pings and of the limit on input.
+const TICK: Duration = Duration::from_millis(100);
+/// A connection waits when an actor has this many requests in hand.
+const INBOX: usize = 1024;
+/// Players, and those who are logging in or being kicked. Any more are closed at once.
+const MOST_CONNECTIONS: u32 = 512;
+/// How many levels are compressed at once.
+const PACKERS: usize = 2;
+
+/// What every connection is given.
+#[derive(Clone)]
+struct Actors {
+    host: Host,
+    game: mpsc::Sender<game::Request>,
+    map: mpsc::Sender<map::Request>,
+    packers: Arc<Semaphore>,
+}
+
+/// Serves `level` until the process is asked to stop and every player has been told so.
+pub async fn serve(host: Host, mut listener: Listener, level: Level) {
+    let ((game, game_inbox), (map, map_inbox)) = (mpsc::channel(INBOX), mpsc::channel(INBOX));
+    host.spawn(game::run(host.clone(), level.clone(), game_inbox));
+    host.spawn(map::run(host.clone(), level, map_inbox));
+    let actors = Actors { host: host.clone(), game, map, packers: Arc::new(Semaphore::new(PACKERS)) };
+
+    let room = Arc::new(Semaphore::new(MOST_CONNECTIONS as usize));
+    for id in (0..).map(connection::Id) {
+        let (stream, _) = tokio::select! {
+            () = host.stopping() => break,
+            accepted = listener.next() => accepted,
+        };
+        let Ok(place) = room.clone().try_acquire_owned() else { continue };
+        let actors = actors.clone();
+        host.spawn(async move {
+            connection::run(actors, id, stream).await;
+            drop(place);
+        });
+    }
+    drop(listener);
+    _ = room.acquire_many(MOST_CONNECTIONS).await;
+}
