@@ -81,6 +81,14 @@ impl Table {
         seat.rtt_ms = rtt_ms.or(seat.rtt_ms);
     }
 
+    /// Notes that signs of life from `side` may have been lost up to `until`. Their absence counts from then.
+    pub fn handle_lost_touch(&mut self, side: Color, until: Time) {
+        let seat = &mut self.seats[side as usize];
+        if seat.heard_at < until {
+            (seat.heard_at, seat.announced_away) = (until, false);
+        }
+    }
+
     /// Notes that a request of `side` arrived. A turn that awaits them runs from now.
     pub fn handle_contact(&mut self, side: Color, now: Time, rtt_ms: Option<u32>) -> Arrival {
         self.handle_presence(side, now, rtt_ms);

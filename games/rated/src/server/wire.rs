@@ -2,6 +2,8 @@
 //!
 //! Whatever is meant for a client travels as finished JSON, so only the owner spends time on it.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -10,7 +12,10 @@ use tokio::sync::mpsc;
 use crate::protocol::{ActionRequest, GameId, MoveRequest, PlayerId, Refusal, Seq};
 
 /// Nodes of different versions refuse each other. Raise it when a type in this file changes.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
+
+/// How often an edge repeats its interests.
+pub const FOLLOW_EVERY: Duration = Duration::from_secs(1);
 
 /// An owner's way back to one edge. A message that does not fit is dropped, and the edge asks again.
 pub type Outlet = mpsc::Sender<ToEdge>;
@@ -115,6 +120,8 @@ pub struct Interest {
 pub struct Presence {
     pub player: PlayerId,
     pub silent_ms: u32,
+    /// False in the last report, as the socket goes.
+    pub stays: bool,
     pub rtt_ms: Option<u32>,
 }
 

@@ -176,3 +176,15 @@ pub async fn chat_from_many_nodes_is_numbered_without_gaps(store: Subject) {
     let lines = store.call(ReadChat { game, after: 2 }).await.unwrap();
     assert!(lines.iter().map(|line| line.line).eq(3..=12));
 }
+
+pub async fn a_history_keeps_its_order_when_the_clock_goes_back(store: Subject) {
+    let store = store.migrated().await;
+    let (mut node, player) = (store.node(1).await, store.player().await);
+    let mut games = Vec::new();
+    for _ in 0..3 {
+        games.insert(0, store.game(player, store.player().await).await);
+        node.end(games[0], "0-1", "resignation").await;
+        store.pass(-600).await;
+    }
+    assert_eq!(store.history(player).await, games);
+}

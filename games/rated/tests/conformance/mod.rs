@@ -19,6 +19,7 @@ macro_rules! suite {
         $crate::conformance::suite! { $empty;
             schema::nodes_that_start_together_agree_on_one_key,
             schema::a_newer_schema_is_refused_and_left_alone,
+            schema::a_store_of_the_first_version_opens_whole,
             schema::text_and_numbers_come_back_as_they_went_in,
             schema::a_failed_transaction_leaves_nothing,
             leases::an_append_can_be_repeated_but_not_replaced,
@@ -36,6 +37,7 @@ macro_rules! suite {
             lobby::a_rematch_needs_both_players_in_time,
             lobby::three_aborts_bring_a_cooldown,
             lobby::lists_are_paged_without_gaps_or_repeats,
+            lobby::a_history_keeps_its_order_when_the_clock_goes_back,
             lobby::chat_from_many_nodes_is_numbered_without_gaps,
             outbox::racing_consumers_rate_a_game_once,
             outbox::each_rating_starts_where_the_last_one_ended,
@@ -99,13 +101,14 @@ impl Subject {
     }
 
     /// Lets time pass. PostgreSQL's clock cannot be set, so everything that has happened moves back instead.
-    async fn pass(&self, seconds: u32) {
-        let ms = seconds * 1000;
+    async fn pass(&self, seconds: i32) {
+        let ms = format!("({seconds} * 1000)");
         self.sql(&format!(
             "UPDATE nodes SET renewed_at = renewed_at - {ms}, up_since = up_since - {ms} WHERE renewed_at > 0;
              UPDATE tickets SET enqueued_at = enqueued_at - {ms};
              UPDATE challenges SET expires_at = expires_at - {ms};
-             UPDATE games SET started_at = started_at - {ms}, ended_at = ended_at - {ms};
+             UPDATE games SET started_at = started_at - {ms}, ended_at = ended_at - {ms}, place = place - {ms};
+             UPDATE players SET last_place = last_place - {ms};
              UPDATE outbox SET ended_at = ended_at - {ms}"
         ))
         .await;
@@ -131,6 +134,12 @@ impl Subject {
 
     async fn any_game(&self) -> GameId {
         self.game(self.player().await, self.player().await).await
+    }
+
+    /// The ids of a player's ended games, the newest first.
+    async fn history(&self, player: PlayerId) -> Vec<GameId> {
+        let page = self.call(ListGames { player: Some(player), before: None, limit: 10 }).await.unwrap();
+        page.games.iter().map(|game| game.game_id).collect()
     }
 
     async fn log(&self, game: GameId) -> Vec<String> {

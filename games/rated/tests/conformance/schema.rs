@@ -22,6 +22,26 @@ pub async fn a_newer_schema_is_refused_and_left_alone(store: Subject) {
     }
 }
 
+pub async fn a_store_of_the_first_version_opens_whole(store: Subject) {
+    store.sql(include_str!("../../src/server/store/migrations/1.sql")).await;
+    store
+        .sql(
+            "CREATE TABLE migrations (version BIGINT PRIMARY KEY, applied_at BIGINT NOT NULL);
+             INSERT INTO migrations VALUES (1, 0);
+             INSERT INTO token_key VALUES (1, 'old key');
+             INSERT INTO players VALUES (1, 'one', 1400, NULL, 2), (2, 'two', 1600, NULL, 1);
+             INSERT INTO games (id, white, black, time_control, rated, started_at, ended_at, result, termination)
+             VALUES (7, 1, 2, '3+2', 0, 9000000000000, 9000000000001, '1-0', 'timeout'),
+                    (8, 2, 1, '3+2', 0, 1000, 2000, '0-1', 'timeout')",
+        )
+        .await;
+    assert_eq!(store.call(Migrate { proposed_key: "new key".into() }).await.unwrap(), "old key");
+    assert_eq!(store.call(ReadProfile(PlayerId(2))).await.unwrap().name, "two");
+    let new = store.game(PlayerId(1), PlayerId(2)).await;
+    store.sql("UPDATE games SET termination = 'timeout'").await;
+    assert_eq!(store.history(PlayerId(1)).await, [new, GameId(7), GameId(8)]);
+}
+
 pub async fn text_and_numbers_come_back_as_they_went_in(store: Subject) {
     let store = store.migrated().await;
     let names = ["'); DROP TABLE players; --", "?1 $1 /*pg pg*/ \\ \" %", "Żółć ♞ 棋 🙂", "007", "NULL"];

@@ -48,11 +48,12 @@ struct Feed {
 }
 
 impl Feed {
-    fn interest(&self, game: GameId, now: Time) -> Option<Interest> {
+    fn interest(&self, game: GameId, now: Time, leaving: Option<&Member>) -> Option<Interest> {
         let present = self.players.iter().filter_map(|(member, pulse)| {
             let silent_ms = millis(now - pulse.heard_at);
             let rtt_ms = pulse.rtt_ms.filter(|_| silent_ms < RTT_GOOD_FOR_MS);
-            Some(Presence { player: member.player?, silent_ms, rtt_ms })
+            let stays = leaving.is_none_or(|leaving| leaving.id != member.id);
+            Some(Presence { player: member.player?, silent_ms, stays, rtt_ms })
         });
         (!self.ended).then(|| Interest { game, have: self.log.len() as Seq, present: present.collect() })
     }
@@ -124,15 +125,17 @@ impl Hub {
         first || pulse.is_some()
     }
 
-    /// Takes a socket off a game.
-    pub fn unwatch(&self, game: GameId, member: &Member) {
+    /// Takes a socket off a game, and gives the last report that has it.
+    pub fn unwatch(&self, game: GameId, member: &Member, now: Time) -> Option<Interest> {
         let mut state = self.state.lock();
-        let Some(feed) = state.feeds.get_mut(&game) else { return };
+        let feed = state.feeds.get_mut(&game)?;
+        let parting = feed.interest(game, now, Some(member));
         feed.players.retain(|(other, _)| other.id != member.id);
         feed.spectators.remove(&member.id);
         if feed.players.is_empty() && feed.spectators.is_empty() {
             state.feeds.remove(&game);
         }
+        parting
     }
 
     /// Updates what is known of a player's socket.
@@ -185,12 +188,12 @@ impl Hub {
 
     /// What to ask of one game's owner, while the game is watched and not over.
     pub fn interest(&self, game: GameId, now: Time) -> Option<Interest> {
-        self.state.lock().feeds.get(&game)?.interest(game, now)
+        self.state.lock().feeds.get(&game)?.interest(game, now, None)
     }
 
     /// The same for every game.
     pub fn interests(&self, now: Time) -> Vec<Interest> {
-        self.state.lock().feeds.iter().filter_map(|(&game, feed)| feed.interest(game, now)).collect()
+        self.state.lock().feeds.iter().filter_map(|(&game, feed)| feed.interest(game, now, None)).collect()
     }
 }
 

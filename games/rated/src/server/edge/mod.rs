@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::store::ops::{ReadGame, Record, Rematch, Roster, shard_of};
-use super::wire::{Answer, Ask, Audience, Call, Change, Interest, Outlet, ToEdge, ToOwner, json};
+use super::wire::{Answer, Ask, Audience, Call, Change, FOLLOW_EVERY, Interest, Outlet, ToEdge, ToOwner, json};
 use super::{Node, answers, text};
 use crate::protocol::{Action, Code, GameId, GameView, MAX_KEY_CHARS, Refusal, ServerFrame};
 use crate::rules::game::BadLog;
@@ -21,7 +21,6 @@ use crate::settings::LagPolicy;
 const HOLD_FOR: Duration = Duration::from_secs(3);
 const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_millis(100);
-const FOLLOW_EVERY: Duration = Duration::from_secs(1);
 const MOST_INTERESTS: usize = 2000;
 
 impl From<BadLog> for Refusal {

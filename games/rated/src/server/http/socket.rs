@@ -297,11 +297,11 @@ impl Session {
 
     fn unwatch(&mut self) {
         let Some(Watching { game, as_player, .. }) = self.watching.take() else { return };
+        let parting = self.node.hub.unwatch(game, &self.member, self.node.host.now());
         if as_player {
             // The owner counts the absence from the last sign of life, which it may not have heard of yet.
-            self.node.follow(self.node.hub.interest(game, self.node.host.now()));
+            self.node.follow(parting);
         }
-        self.node.hub.unwatch(game, &self.member);
     }
 }
 

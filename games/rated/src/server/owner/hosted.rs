@@ -8,7 +8,7 @@ use simul_kit::Time;
 use crate::protocol::{Color, Event, Seq, ServerFrame};
 use crate::rules::table::{Arrival, Table};
 use crate::server::store::ops::TurnReport;
-use crate::server::wire::{Answer, Audience, Change, Outlet, ToEdge, json};
+use crate::server::wire::{Answer, Audience, Change, FOLLOW_EVERY, Interest, Outlet, ToEdge, json};
 
 /// An edge that has not asked again for this long has no sockets on the game any more.
 const FOLLOW_FOR: Duration = Duration::from_secs(5);
@@ -52,6 +52,14 @@ pub struct Write {
     pub cause: Option<Pending>,
 }
 
+/// An edge with sockets on the game, as its last report left it.
+struct Follower {
+    outlet: Outlet,
+    asked_at: Time,
+    /// By side: whether that player has a socket there.
+    seated: [bool; 2],
+}
+
 pub struct Hosted {
     pub table: Table,
     pub epoch: u64,
@@ -62,7 +70,7 @@ pub struct Hosted {
     /// Its entry among the owner's timers.
     pub wake_at: Option<Time>,
     pub changed_at: Time,
-    followers: Vec<(Outlet, Time)>,
+    followers: Vec<Follower>,
 }
 
 impl Hosted {
@@ -91,11 +99,19 @@ impl Hosted {
         }
     }
 
-    /// Keeps an edge among the followers, and sends it the events that it lacks.
-    pub fn follow(&mut self, outlet: &Outlet, have: Seq, now: Time) {
-        match self.followers.iter_mut().find(|(known, _)| known.same_channel(outlet)) {
-            Some((_, asked_at)) => *asked_at = now,
-            None => self.followers.push((outlet.clone(), now)),
+    /// Keeps an edge among the followers, notes who is present there, and sends it the events that it lacks.
+    pub fn follow(&mut self, outlet: &Outlet, &Interest { have, ref present, .. }: &Interest, now: Time) {
+        let mut seated = [false; 2];
+        for presence in present {
+            if let Some(side) = self.table.game.setup.side_of(presence.player) {
+                let heard_at = now - Duration::from_millis(presence.silent_ms.into());
+                self.table.handle_presence(side, heard_at, presence.rtt_ms);
+                seated[side as usize] |= presence.stays;
+            }
+        }
+        match self.followers.iter_mut().find(|known| known.outlet.same_channel(outlet)) {
+            Some(known) => (known.asked_at, known.seated) = (now, seated),
+            None => self.followers.push(Follower { outlet: outlet.clone(), asked_at: now, seated }),
         }
         let frames: Vec<_> = self.table.game.events.iter().skip(have as usize).take(MOST_PUSHED).map(json).collect();
         if !frames.is_empty() {
@@ -106,7 +122,7 @@ impl Hosted {
     /// Sends the end of the log to every follower.
     pub fn push(&self, frames: &[String]) {
         let after = self.table.game.seq() - frames.len() as Seq;
-        for (outlet, _) in &self.followers {
+        for Follower { outlet, .. } in &self.followers {
             _ = outlet.try_send(self.events(after, frames.to_vec()));
         }
     }
@@ -119,7 +135,12 @@ impl Hosted {
 
     /// Does the upkeep of each second, and says whether the game is still worth keeping.
     pub fn sweep(&mut self, now: Time, healthy: bool) -> bool {
-        self.followers.retain(|&(_, asked_at)| now < asked_at + FOLLOW_FOR);
+        // An edge that fell silent may have heard from its players up to the report that never came.
+        for silent in self.followers.extract_if(.., |follower| now >= follower.asked_at + FOLLOW_FOR) {
+            for side in [Color::White, Color::Black].into_iter().filter(|side| silent.seated[*side as usize]) {
+                self.table.handle_lost_touch(side, silent.asked_at + FOLLOW_EVERY);
+            }
+        }
         for side in [Color::White, Color::Black].into_iter().filter(|_| healthy) {
             if let Some(notice) = self.table.poll_presence(side, now) {
                 self.announce(side, &notice);
@@ -131,7 +152,7 @@ impl Hosted {
     fn announce(&self, about: Color, notice: &ServerFrame) {
         let setup = &self.table.game.setup;
         let audience = Audience::Watchers(setup.game_id, Some(setup.player(about)));
-        for (outlet, _) in &self.followers {
+        for Follower { outlet, .. } in &self.followers {
             _ = outlet.try_send(ToEdge::Notice(audience, json(notice)));
         }
     }

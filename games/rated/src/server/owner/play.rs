@@ -1,7 +1,5 @@
 //! The path of a request through its game: queue, verdict, write, publish.
 
-use std::time::Duration;
-
 use super::Owner;
 use super::hosted::{Caller, Hosted, Pending, Write};
 use crate::claims::Claim;
@@ -59,15 +57,7 @@ impl Owner {
         match self.games.get_mut(&interest.game) {
             None if serves => _ = from.try_send(ToEdge::Absent(interest.game)),
             None => {}
-            Some(hosted) => {
-                hosted.follow(from, interest.have, moment.now);
-                for presence in &interest.present {
-                    if let Some(side) = hosted.table.game.setup.side_of(presence.player) {
-                        let heard_at = moment.now - Duration::from_millis(presence.silent_ms.into());
-                        hosted.table.handle_presence(side, heard_at, presence.rtt_ms);
-                    }
-                }
-            }
+            Some(hosted) => hosted.follow(from, interest, moment.now),
         }
     }
 

@@ -97,16 +97,20 @@ pub(super) async fn record(tx: &mut Tx<'_>, game_id: GameId) -> Stored<Option<Re
 /// Makes a game for two players who have none, and takes them out of the queues.
 pub(super) async fn start(tx: &mut Tx<'_>, setup: Setup, origin: Origin) -> Stored<GameId> {
     let Setup { game_id: game, white, black, time_control, rated, fen, tournament_id } = setup;
+    // The store's clock can go back, and the game must still come after every other of both players.
+    let last: i64 = tx.value("SELECT MAX(last_place) FROM players WHERE id IN (?1, ?2)", values![white, black]).await?;
+    let place = tx.now.max(last + 1);
     tx.execute(
-        "INSERT INTO games (id, white, black, time_control, rated, fen, tournament_id, started_at, result, termination)
-         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, '*', 'ongoing')",
-        values![game, white, black, time_control, rated, fen, tournament_id, tx.now],
+        "INSERT INTO games
+             (id, white, black, time_control, rated, fen, tournament_id, started_at, place, result, termination)
+         VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, '*', 'ongoing')",
+        values![game, white, black, time_control, rated, fen, tournament_id, tx.now, place],
     )
     .await?;
     tx.execute("INSERT INTO turns VALUES (?1, ?2, 0, 0, 0, NULL)", values![game, shard_of(game)]).await?;
     for (player, opponent) in [(white, black), (black, white)] {
-        let seat = "UPDATE players SET game_id = ?2, last_opponent = ?3 WHERE id = ?1";
-        tx.execute(seat, values![player, game, opponent]).await?;
+        let seat = "UPDATE players SET game_id = ?2, last_opponent = ?3, last_place = ?4 WHERE id = ?1";
+        tx.execute(seat, values![player, game, opponent, place]).await?;
         tickets::withdraw(tx, player).await?;
     }
     tx.claims.push(Claim::Started { game, white, black, time_control, rated, fen, origin });
@@ -153,12 +157,13 @@ impl ListGames {
     pub(super) async fn run(&self, tx: &mut Tx<'_>) -> Stored<Decided<GamePage>> {
         let mut bounds = values![i64::MAX, i64::MAX, self.limit + 1];
         if let Some(before) = self.before {
-            let Some(last) = summary(tx, before).await? else { return deny(Code::NotFound, "before: no such game") };
-            bounds = values![last.started_at, before, self.limit + 1];
+            let place: Option<i64> = tx.one("SELECT place FROM games WHERE id = ?1", values![before], Row::take).await?;
+            let Some(place) = place else { return deny(Code::NotFound, "before: no such game") };
+            bounds = values![place, before, self.limit + 1];
         }
         let sql = match self.player {
             None => summaries!(
-                "WHERE ended_at IS NULL AND (started_at, id) < (?1, ?2) ORDER BY started_at DESC, id DESC LIMIT ?3"
+                "WHERE ended_at IS NULL AND (place, id) < (?1, ?2) ORDER BY place DESC, id DESC LIMIT ?3"
             ),
             Some(player) if players::seat(tx, player).await?.is_none() => {
                 return deny(Code::NotFound, "no such player");
@@ -167,7 +172,7 @@ impl ListGames {
                 bounds.extend(values![player]);
                 summaries!(
                     "WHERE (white = ?4 OR black = ?4) AND termination <> 'ongoing'
-                     AND (started_at, id) < (?1, ?2) ORDER BY started_at DESC, id DESC LIMIT ?3"
+                     AND (place, id) < (?1, ?2) ORDER BY place DESC, id DESC LIMIT ?3"
                 )
             }
         };

@@ -18,7 +18,7 @@ pub struct Register {
 
 impl Register {
     pub(super) async fn run(&self, tx: &mut Tx<'_>) -> Stored<()> {
-        let sql = "INSERT INTO players VALUES (?1, ?2, ?3, NULL, NULL) ON CONFLICT DO NOTHING";
+        let sql = "INSERT INTO players (id, name, first_rating) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING";
         if tx.execute(sql, values![self.player, self.name, self.rating]).await? {
             tx.claims.push(Claim::Registered { player: self.player, rating: self.rating });
         }
