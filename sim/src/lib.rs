@@ -4,6 +4,7 @@
 //! last mile, which is ours. A binary that links this crate has libc's `getrandom` and `clock_gettime` overridden on
 //! the thread that simulates, and there the calls that open a real socket, thread or file fail the run.
 
+mod calendar;
 mod cluster;
 mod commands;
 mod effects;

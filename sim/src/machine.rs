@@ -1,17 +1,21 @@
 //! One simulated machine's clocks and timers, and the faults that are on it.
 
-use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::sync::Arc;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
 use simul_kit::{Random, Time};
+use slotmap::SlotMap;
+
+use crate::calendar::Calendar;
 
 /// Every simulation begins at 2026-01-01 00:00 UTC.
 pub(crate) const EPOCH_MS: u64 = 1_767_225_600_000;
 
 const MILLION: i128 = 1_000_000;
+/// A cancelled timer stays in the calendar until it is due, or until there are this many for each live one.
+const MOST_CANCELLED: usize = 16;
 
 /// A machine's place in the run: the servers in order, and then the one that all bots share.
 pub(crate) type MachineId = usize;
@@ -42,6 +46,9 @@ impl Clock {
 
     /// The first true time at which the monotonic clock reads `reading`.
     pub(crate) fn true_time_of(&self, reading: Time) -> Time {
+        if self.drift_ppm == 0 {
+            return self.anchor.0 + (reading - self.anchor.1);
+        }
         let ahead = ((reading - self.anchor.1).as_micros() * MILLION as u128).div_ceil(self.rate() as u128);
         self.anchor.0 + Duration::from_micros(ahead.try_into().unwrap_or(u64::MAX))
     }
@@ -74,8 +81,9 @@ pub(crate) struct Condition {
     pub(crate) lost_reply_rate: f64,
 }
 
-/// A timer's true deadline, and its place among those that share it.
-pub(crate) type TimerKey = (Time, u64);
+slotmap::new_key_type! {
+    pub(crate) struct TimerKey;
+}
 
 pub(crate) struct Machine {
     pub(crate) name: Arc<str>,
@@ -83,15 +91,15 @@ pub(crate) struct Machine {
     pub(crate) clock: Clock,
     pub(crate) random: Random,
     condition: Condition,
-    timers: BTreeMap<TimerKey, Waker>,
-    timers_made: u64,
+    timers: SlotMap<TimerKey, Waker>,
+    deadlines: Calendar<TimerKey>,
     thaw: Vec<Waker>,
 }
 
 impl Machine {
     pub(crate) fn new(name: Arc<str>, ip: IpAddr, random: Random) -> Machine {
-        let (clock, condition) = Default::default();
-        Machine { name, ip, clock, random, condition, timers: BTreeMap::new(), timers_made: 0, thaw: Vec::new() }
+        let (clock, condition, timers, deadlines) = Default::default();
+        Machine { name, ip, clock, random, condition, timers, deadlines, thaw: Vec::new() }
     }
 
     pub(crate) fn condition(&self) -> &Condition {
@@ -104,7 +112,7 @@ impl Machine {
         self.condition = condition;
         if drift_changed {
             // Each sleeper works out its true deadline again.
-            self.fire_timers(Time::MAX);
+            self.deadlines.take_all().into_iter().for_each(|(_, timer)| self.fire(timer));
         }
         if !condition.frozen {
             self.thaw.drain(..).for_each(Waker::wake);
@@ -127,21 +135,28 @@ impl Machine {
 
     /// Has `waker` woken when the monotonic clock reads `deadline`. `key` is the timer from the last call, if any.
     pub(crate) fn set_timer(&mut self, key: &mut Option<TimerKey>, deadline: Time, waker: &Waker) {
-        if let Some(set) = key.and_then(|key| self.timers.get_mut(&key)) {
+        if let Some(set) = key.and_then(|key| self.timers.get_mut(key)) {
             return set.clone_from(waker);
         }
-        self.timers_made += 1;
-        self.timers.insert(*key.insert((self.clock.true_time_of(deadline), self.timers_made)), waker.clone());
+        if self.deadlines.len() > MOST_CANCELLED * self.timers.len().max(4096) {
+            let live = self.deadlines.take_all().into_iter().filter(|(_, timer)| self.timers.contains_key(*timer));
+            live.for_each(|(at, timer)| self.deadlines.push(at, timer));
+        }
+        self.deadlines.push(self.clock.true_time_of(deadline), *key.insert(self.timers.insert(waker.clone())));
     }
 
     pub(crate) fn cancel_timer(&mut self, key: TimerKey) {
-        self.timers.remove(&key);
+        self.timers.remove(key);
     }
 
     pub(crate) fn fire_timers(&mut self, now: Time) {
-        while let Some(timer) = self.timers.first_entry().filter(|timer| timer.key().0 <= now) {
-            timer.remove().wake();
+        while let Some((_, timer)) = self.deadlines.pop(now) {
+            self.fire(timer);
         }
+    }
+
+    fn fire(&mut self, timer: TimerKey) {
+        self.timers.remove(timer).into_iter().for_each(Waker::wake);
     }
 }
 

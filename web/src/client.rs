@@ -1,16 +1,21 @@
 //! An HTTP/1.1 client that keeps one connection.
 
+use std::future::poll_fn;
+use std::pin::pin;
+use std::sync::atomic::Ordering;
+use std::task::{Context, Waker};
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures_util::FutureExt;
 use http::{HeaderMap, HeaderName, HeaderValue, Request, Response, header};
 use http_body_util::{BodyExt, Full, LengthLimitError, Limited};
 use hyper::client::conn::http1;
 use hyper_util::rt::TokioIo;
 use simul_kit::{Host, Tap};
-use tokio::task::AbortHandle;
 
 use crate::error::WebError;
+use crate::parked::Lent;
 
 const MOST_BODY_BYTES: usize = 16 << 20;
 
@@ -29,25 +34,13 @@ pub(crate) fn add_run_headers(host: &Host, headers: &mut HeaderMap) -> Result<()
 pub struct HttpClient {
     host: Host,
     address: String,
-    connection: Option<Connection>,
-}
-
-struct Connection {
-    sender: http1::SendRequest<Full<Bytes>>,
-    tap: Tap,
-    driver: AbortHandle,
-}
-
-impl Drop for Connection {
-    fn drop(&mut self) {
-        self.driver.abort();
-    }
+    idle: Option<Lent>,
 }
 
 impl HttpClient {
     /// A client of the server at `HOST:PORT`.
     pub fn new(host: &Host, address: impl Into<String>) -> HttpClient {
-        HttpClient { host: host.clone(), address: address.into(), connection: None }
+        HttpClient { host: host.clone(), address: address.into(), idle: None }
     }
 
     /// Sends `request`, whose URI is a path, and reads the whole answer within `limit`.
@@ -69,29 +62,48 @@ impl HttpClient {
         add_run_headers(&self.host, request.headers_mut())?;
         request.headers_mut().entry(header::HOST).or_insert(name);
         let host = self.host.clone();
-        let exchange = async {
-            let mut connection = self.ready_connection().await?;
-            sending(&connection.tap);
-            let (head, body) = connection.sender.send_request(request.map(Full::new)).await?.into_parts();
-            let body = Limited::new(body, MOST_BODY_BYTES).collect().await;
-            let body =
-                body.map_err(|error| if error.is::<LengthLimitError>() { WebError::TooLarge } else { WebError::Lost })?;
-            let tap = connection.tap.clone();
-            self.connection = Some(connection);
-            Ok((Response::from_parts(head, body.to_bytes()), tap))
-        };
-        host.timeout(limit, exchange).await?
+        // Boxed, so that a bot has room for it only during a call.
+        let call = Box::pin(async {
+            let connection = self.ready_connection().await?;
+            let tap = connection.stream.tap();
+            sending(&tap);
+            let response;
+            (response, self.idle) = exchange(connection, request).await?;
+            Ok((response, tap))
+        });
+        host.timeout(limit, call).await?
     }
 
-    async fn ready_connection(&mut self) -> Result<Connection, WebError> {
-        if let Some(mut kept) = self.connection.take()
-            && kept.sender.ready().await.is_ok()
+    async fn ready_connection(&mut self) -> Result<Lent, WebError> {
+        // Anything to read on an idle connection is the server closing it.
+        if let Some(mut idle) = self.idle.take()
+            && idle.poll_readable(&mut Context::from_waker(Waker::noop())).is_pending()
         {
-            return Ok(kept);
+            return Ok(idle);
         }
-        let stream = self.host.connect(&self.address).await.map_err(WebError::Connect)?;
-        let tap = stream.tap();
-        let (sender, driver) = http1::handshake(TokioIo::new(stream)).await?;
-        Ok(Connection { sender, tap, driver: self.host.spawn(driver).abort_handle() })
+        Ok(Lent::new(self.host.connect(&self.address).await.map_err(WebError::Connect)?))
     }
+}
+
+/// Gives the answer, and the connection if it can be used again.
+async fn exchange(connection: Lent, request: Request<Bytes>) -> Result<(Response<Bytes>, Option<Lent>), WebError> {
+    let (mut sender, driver) = http1::handshake(TokioIo::new(connection)).await?;
+    let sent = sender.send_request(request.map(Full::new));
+    let mut answer = pin!(async {
+        let (head, body) = sent.await?.into_parts();
+        let body = Limited::new(body, MOST_BODY_BYTES).collect().await;
+        let body =
+            body.map_err(|error| if error.is::<LengthLimitError>() { WebError::TooLarge } else { WebError::Lost })?;
+        Ok::<_, WebError>(Response::from_parts(head, body.to_bytes()))
+    });
+    let mut driver = Some(driver);
+    let response = poll_fn(|cx| {
+        // The answer learns of an ending when the driver is dropped.
+        driver.take_if(|driver| driver.poll_unpin(cx).is_ready());
+        answer.poll_unpin(cx)
+    })
+    .await?;
+    driver.take_if(|driver| driver.now_or_never().is_some() || !sender.is_ready());
+    let parts = driver.map(http1::Connection::into_parts).filter(|parts| parts.read_buf.is_empty());
+    Ok((response, parts.map(|parts| parts.io.into_inner()).filter(|lent| !lent.unflushed.load(Ordering::Relaxed))))
 }

@@ -27,6 +27,7 @@
 mod client;
 mod error;
 mod exposition;
+mod parked;
 mod reconnecting;
 mod server;
 mod websocket;

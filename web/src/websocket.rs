@@ -15,8 +15,10 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 use crate::client::add_run_headers;
 use crate::error::WebError;
 
-/// tungstenite's default of 128 KiB costs gigabytes at 10,000 connections, and half the speed.
-const READ_BUFFER_BYTES: usize = 4096;
+/// tungstenite clears this much before every read. Its default of 128 KiB costs gigabytes at 10,000 connections.
+const READ_BUFFER_BYTES: usize = 1024;
+/// Messages that are fed without a flush share one write, up to this much.
+const WRITE_BUFFER_BYTES: usize = 2048;
 const MOST_WRITE_BUFFER_BYTES: usize = 4 << 20;
 const MOST_INCOMING_BYTES: usize = 1 << 20;
 
@@ -130,8 +132,8 @@ async fn handshake(
 /// Gives a server's socket small buffers, and refuses messages over `most_incoming_bytes`.
 pub fn lean(upgrade: WebSocketUpgrade, most_incoming_bytes: usize) -> WebSocketUpgrade {
     upgrade
-        .read_buffer_size(READ_BUFFER_BYTES)
-        .write_buffer_size(0)
+        .read_buffer_size((most_incoming_bytes / 8).clamp(READ_BUFFER_BYTES / 4, READ_BUFFER_BYTES * 4))
+        .write_buffer_size(WRITE_BUFFER_BYTES)
         .max_write_buffer_size(MOST_WRITE_BUFFER_BYTES)
         .max_message_size(most_incoming_bytes)
         .max_frame_size(most_incoming_bytes)

@@ -5,6 +5,7 @@ mod net;
 pub(crate) mod platform;
 pub(crate) mod real;
 mod session;
+mod timeout;
 
 use std::any::Any;
 use std::fmt;
@@ -25,6 +26,8 @@ pub use self::net::{Listener, Stream, Tap};
 use self::platform::{Platform, Work};
 pub use self::session::Session;
 use self::session::Sessions;
+pub use self::timeout::TimedOut;
+use self::timeout::Timeout;
 use crate::history::{Actor, Gauge, History};
 use crate::metrics::Flow;
 use crate::random::Random;
@@ -58,17 +61,6 @@ pub struct HostParts {
 impl From<HostParts> for Host {
     fn from(parts: HostParts) -> Host {
         Host(Arc::new(parts))
-    }
-}
-
-/// A deadline passed first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("timed out")]
-pub struct TimedOut;
-
-impl From<TimedOut> for io::Error {
-    fn from(_: TimedOut) -> io::Error {
-        io::ErrorKind::TimedOut.into()
     }
 }
 
@@ -133,12 +125,8 @@ impl Host {
     }
 
     /// Runs `future` for at most `limit`.
-    pub async fn timeout<F: Future>(&self, limit: Duration, future: F) -> Result<F::Output, TimedOut> {
-        tokio::select! {
-            biased;
-            output = future => Ok(output),
-            () = self.sleep(limit) => Err(TimedOut),
-        }
+    pub fn timeout<F: Future>(&self, limit: Duration, future: F) -> impl Future<Output = Result<F::Output, TimedOut>> {
+        Timeout::new(self, limit, future)
     }
 
     /// Starts a task that lives until it ends, is aborted or the process dies. In a run, its panic fails the run.

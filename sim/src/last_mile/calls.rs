@@ -118,7 +118,7 @@ impl LastMile {
     pub(crate) fn flush(&mut self, key: EndKey) {
         let end = self.end(key);
         if let Some(last) = end.outgoing.back_mut().filter(|_| end.wrote_since_parcel) {
-            last.parcels.append(&mut end.parcels);
+            last.parcels.extend(std::mem::take(&mut end.parcels));
         }
     }
 

@@ -1,6 +1,6 @@
 //! What the last mile does by itself: carrying segments, losing them and sending them again.
 
-use std::cmp::Reverse;
+use std::collections::VecDeque;
 use std::io;
 use std::time::Duration;
 
@@ -15,6 +15,14 @@ const PATIENCE: Duration = Duration::from_secs(120);
 /// Connections that wait to be accepted. Past this, a handshake's last step is lost and tried again.
 const BACKLOG: usize = 4096;
 
+/// Most queues never hold more than one item, and a `VecDeque` would begin with room for four.
+fn append<T>(queue: &mut VecDeque<T>, item: T) {
+    if queue.capacity() == 0 {
+        queue.reserve_exact(1);
+    }
+    queue.push_back(item);
+}
+
 impl LastMile {
     pub(super) fn send(&mut self, key: EndKey, payload: Payload) {
         let connection = &mut self.connections[key.0];
@@ -25,7 +33,7 @@ impl LastMile {
             self.history.disturb(connection.bot, due);
         }
         let segment = Segment { payload, entered: self.now, due, failures: 0, disturbed, parcels: Vec::new() };
-        connection.end(key.1).outgoing.push_back(segment);
+        append(&mut connection.end(key.1).outgoing, segment);
         self.schedule(key);
     }
 
@@ -34,8 +42,7 @@ impl LastMile {
         let due = end.outgoing.front().map(|first| first.due);
         if let Some(due) = due.filter(|due| end.scheduled != Some(*due)) {
             end.scheduled = Some(due);
-            self.queued += 1;
-            self.queue.push(Reverse((due, self.queued, key)));
+            self.queue.push(due, key);
         }
     }
 
@@ -45,9 +52,7 @@ impl LastMile {
 
     /// Delivers what is due.
     pub(crate) fn deliver(&mut self, trace: &mut Trace) {
-        let now = self.now;
-        while let Some(Reverse((due, _, key))) = self.queue.peek().copied().filter(|next| next.0.0 <= now) {
-            self.queue.pop();
+        while let Some((due, key)) = self.queue.pop(self.now) {
             if self.connections.get_mut(key.0).is_some_and(|one| one.end(key.1).scheduled == Some(due)) {
                 self.end(key).scheduled = None;
                 self.carry(key, trace);
@@ -140,7 +145,7 @@ impl LastMile {
             }
             (Payload::Data(bytes), _) if end.held => {
                 segment.parcels.iter().for_each(|parcel| self.history.arrived(parcel, &transit));
-                end.incoming.push_back(Delivered { bytes, transit });
+                append(&mut end.incoming, Delivered { bytes, transit });
                 None
             }
             (Payload::Fin, _) => {

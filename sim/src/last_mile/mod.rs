@@ -9,8 +9,7 @@ mod connection;
 mod delivery;
 mod path;
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BTreeSet, BinaryHeap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::io;
 use std::task::Waker;
 
@@ -20,6 +19,7 @@ use slotmap::SlotMap;
 
 use self::connection::Connection;
 pub(crate) use self::path::{Effect, Impairment, Path};
+use crate::calendar::Calendar;
 use crate::machine::MachineId;
 
 slotmap::new_key_type! {
@@ -65,9 +65,8 @@ pub(crate) struct LastMile {
     connections: SlotMap<ConnectionKey, Connection>,
     connections_made: u64,
     listeners: BTreeMap<(MachineId, u16), Backlog>,
-    /// When to look at an end's first outgoing segment. The middle number keeps ties in the order of sending.
-    queue: BinaryHeap<Reverse<(Time, u64, EndKey)>>,
-    queued: u64,
+    /// When to look at an end's first outgoing segment.
+    queue: Calendar<EndKey>,
     impairments: Vec<Impairment>,
     dark_machines: BTreeSet<MachineId>,
 }
@@ -81,8 +80,7 @@ impl LastMile {
             connections: SlotMap::default(),
             connections_made: 0,
             listeners: BTreeMap::new(),
-            queue: BinaryHeap::new(),
-            queued: 0,
+            queue: Calendar::default(),
             impairments: Vec::new(),
             dark_machines: BTreeSet::new(),
         }

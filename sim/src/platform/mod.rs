@@ -68,6 +68,9 @@ impl Platform for Simulated {
     }
 
     fn sleep_until(&self, deadline: Time) -> BoxFuture<'static, ()> {
+        if deadline == Time::MAX {
+            return Box::pin(std::future::pending());
+        }
         Box::pin(Sleep { platform: self.clone(), deadline, timer: None })
     }
 

@@ -5,6 +5,7 @@ use std::time::Duration;
 use cozy_chess::util::display_uci_move;
 use cozy_chess::{Board, Move};
 use rand::Rng;
+use rand::seq::IndexedRandom;
 use simul_kit::{Random, Time};
 
 use super::{Habits, Role, between};
@@ -19,6 +20,9 @@ const PATIENCE: Duration = Duration::from_secs(8);
 const ENGINE_THINK: Duration = Duration::from_millis(700);
 const ABORTS: f64 = 0.01;
 const IDLE_DRAW_OFFERS: f64 = 0.003;
+/// The share of turns in which a player tries one of [`CHEEKY`], which the server must nearly always refuse.
+const CHEEK: f64 = 0.01;
+const CHEEKY: [Action; 4] = [Action::ClaimWin, Action::ClaimDraw, Action::AcceptDraw, Action::Abort];
 /// The share of moves followed by a premove that the scripted reply will make illegal, where there is one.
 const HOPEFUL_PREMOVES: f64 = 0.1;
 
@@ -35,8 +39,8 @@ pub(super) enum Intent {
 
 pub(super) struct Mind {
     script: Script,
-    /// The position before each of the script's moves, and after the last.
-    boards: Vec<Board>,
+    /// How many of the script's moves have been followed, and the position after them.
+    followed: (usize, Board),
     control: (Duration, Duration),
     side: Color,
     role: Role,
@@ -56,19 +60,23 @@ impl Mind {
         let millis = |millis: u32| Duration::from_millis(millis.into());
         let control = (millis(position.time_control.initial_ms()), millis(position.time_control.increment_ms()));
         let script = playbook.script(game.0, &position.start, control);
-        let mut boards = vec![position.start.clone()];
-        for (ply, &chosen) in script.moves.iter().enumerate() {
-            boards.push(boards[ply].clone());
-            boards[ply + 1].play_unchecked(chosen);
-        }
+        let followed = (0, position.start.clone());
         // One who comes back to a game that is still going plays it out.
         let quits = role == Role::RageQuitter && position.ply < 2;
         let quits_at = if quits { random.random_range(4..16) } else { Ply::MAX };
-        Self { script, boards, control, side, role, think_factor: habits.think_factor, quits_at, random }
+        Self { script, followed, control, side, role, think_factor: habits.think_factor, quits_at, random }
+    }
+
+    fn follow(&mut self, position: &Position) {
+        let (ply, board) = &mut self.followed;
+        for &scripted in self.script.moves.iter().take(position.ply as usize).skip(*ply) {
+            board.play_unchecked(scripted);
+            *ply += 1;
+        }
     }
 
     fn is_on_script(&self, position: &Position) -> bool {
-        self.boards.get(position.ply as usize) == Some(&position.board)
+        self.followed.0 == position.ply as usize && self.followed.1 == position.board
     }
 
     fn is_past_script(&self, position: &Position) -> bool {
@@ -77,6 +85,7 @@ impl Mind {
 
     /// What to do at this ply, each after a wait from `now`, in order.
     pub(super) fn plan(&mut self, position: &Position, may_move: bool, now: Time) -> Vec<(Duration, Intent)> {
+        self.follow(position);
         let is_me = |side: cozy_chess::Color| (side == cozy_chess::Color::White) == (self.side == Color::White);
         let ending = self.is_past_script(position).then_some(self.script.ending);
         let (resigns, flags) = match ending {
@@ -97,7 +106,8 @@ impl Mind {
             _ if position.ply < 2 && self.random.random_bool(ABORTS) => Some(Action::Abort),
             Some(Ending::Repetition) if self.is_on_script(position) => Some(Action::ClaimDraw),
             Some(Ending::Agreed | Ending::Repetition) => Some(Action::OfferDraw),
-            _ => self.random.random_bool(IDLE_DRAW_OFFERS).then_some(Action::OfferDraw),
+            _ if self.random.random_bool(IDLE_DRAW_OFFERS) => Some(Action::OfferDraw),
+            _ => CHEEKY.choose(&mut self.random).copied().filter(|_| self.random.random_bool(CHEEK)),
         };
         let think = match ending {
             // Only the server's timer can end this game.
@@ -105,7 +115,7 @@ impl Mind {
             // Around the very instant that the flag is due, on either side of it.
             _ if flags => (left + between(&mut self.random, 0, 700)).saturating_sub(Duration::from_millis(250)),
             Some(Ending::Resigns(_) | Ending::Agreed | Ending::Repetition) => PATIENCE.min(left / 3),
-            _ if first == Some(Action::Abort) => PATIENCE,
+            _ if first == Some(Action::Abort) && position.ply < 2 => PATIENCE,
             _ => self.think(position, left),
         };
         let earns_draw =
@@ -137,7 +147,8 @@ impl Mind {
         if !self.is_on_script(position) || self.role == Role::Engine {
             return None;
         }
-        let board = self.boards.get(next)?;
+        let board = &mut position.board.clone();
+        self.script.moves.get(next - 2..next)?.iter().for_each(|&scripted| board.play_unchecked(scripted));
         let chosen = if self.script.thinks.get(next)?.is_zero() {
             self.script.moves[next]
         } else {

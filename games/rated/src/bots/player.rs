@@ -60,7 +60,7 @@ pub(crate) async fn play(bot: Bot, role: Role, habits: Habits, accounts: Account
         };
         let identity = tokio::select! {
             biased;
-            identity = identity => identity,
+            identity = Box::pin(identity) => identity,
             () = bot.host.stopping() => return,
         };
         let finished = match identity {
@@ -91,10 +91,11 @@ impl Player {
             if let Some(game) = next {
                 next = self.see_through(game).await;
             } else if !self.host.is_stopping() {
-                next = self.seek().await?;
+                next = Box::pin(self.seek()).await?;
             } else {
                 // A challenge or a rematch may have become a game after the player stopped waiting for it.
-                let profile = self.api.insist(Route::get("rated.lobby", format!("/v1/players/{}", self.id))).await;
+                let profile =
+                    Box::pin(self.api.insist(Route::get("rated.lobby", format!("/v1/players/{}", self.id)))).await;
                 next = profile
                     .ok()
                     .and_then(|profile: Profile| profile.game_id)
@@ -116,6 +117,11 @@ impl Player {
         while !self.sit(game).await {
             self.sulk().await;
         }
+        // Boxed, as is the rest of the lobby, so that a player at the board has no room set aside for it.
+        Box::pin(self.follow_up(game)).await
+    }
+
+    async fn follow_up(&mut self, game: GameId) -> Option<GameId> {
         let route = Route::get("rated.catch_up", format!("/v1/games/{game}"));
         let (view, tap) = self.api.insist_tapped::<Box<GameView>>(route).await;
         let view = view.ok()?;

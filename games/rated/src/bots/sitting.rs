@@ -17,8 +17,6 @@ use crate::protocol::{Action, MoveRequest, Ply, Seq};
 const FUMBLES: f64 = 0.01;
 const CHATS: f64 = 0.005;
 const REMARKS: [&str; 4] = ["good luck", "oops", "well played ♞", "<b>\"hm\"</b>; --"];
-/// How often a thinking player looks whether the load has ended.
-const LOOK_UP: Duration = Duration::from_secs(2);
 const CLAIM_AGAIN: Duration = Duration::from_secs(5);
 
 pub(super) struct Sitting<'a> {
@@ -72,13 +70,13 @@ impl<'a> Sitting<'a> {
                 }
             }
             let timers = self.agenda.iter().map(|(at, _)| *at).chain(table.claimable_at).chain(self.resign_at);
-            table.step(timers.fold(now + LOOK_UP, Time::min)).await;
+            table.step(timers.fold(Time::MAX, Time::min)).await;
         }
     }
 
     /// Brings the agenda up to date with the board.
     fn look(&mut self, table: &mut Table<'_>, now: Time) {
-        if self.resign_at.is_none() && self.host.is_stopping() {
+        if self.resign_at.is_none() && table.load_has_ended {
             // Not at once: games must be seen to go on after the faults have healed.
             self.resign_at = Some(now + between(&mut self.random, 1000, 3000));
         }

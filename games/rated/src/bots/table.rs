@@ -1,12 +1,12 @@
 //! Drives a [`Client`] through one game: carries out what it asks, and feeds it what arrives.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use rand::Rng;
+use rustc_hash::FxHashMap;
 use simul_kit::{Gauge, Host, Random, Tap, Time};
 
 use super::api::{Api, Route, is_final};
@@ -48,13 +48,15 @@ pub(super) struct Table<'a> {
     pub client: Client,
     /// When the absent opponent's time to come back runs out.
     pub claimable_at: Option<Time>,
+    pub load_has_ended: bool,
+    load_ends: BoxFuture<'a, ()>,
     host: Host,
     api: &'a Api,
     socket: &'a mut Socket,
     transport: Transport,
     random: Random,
     calls: FuturesUnordered<BoxFuture<'static, Reply>>,
-    flights: BTreeMap<u32, Flight>,
+    flights: FxHashMap<u32, Flight>,
     /// Since when the bot has been trying to get back in step with the game.
     resyncing_since: Option<Time>,
     /// The server does not know the game or the player.
@@ -63,7 +65,7 @@ pub(super) struct Table<'a> {
 
 impl<'a> Table<'a> {
     pub(super) fn new(
-        host: &Host,
+        host: &'a Host,
         api: &'a Api,
         socket: &'a mut Socket,
         game: GameId,
@@ -78,13 +80,15 @@ impl<'a> Table<'a> {
                 host.now(),
             ),
             claimable_at: None,
+            load_has_ended: false,
+            load_ends: host.stopping().boxed(),
             host: host.clone(),
             api,
             socket,
             transport: player.map_or(Transport::Socket, |(_, transport)| transport),
             random: host.rng(),
             calls: FuturesUnordered::new(),
-            flights: BTreeMap::new(),
+            flights: FxHashMap::default(),
             resyncing_since: None,
             disowned: false,
         }
@@ -98,7 +102,7 @@ impl<'a> Table<'a> {
         self.host.record(Fact::Play(self.game, play));
     }
 
-    /// Does what is due, then waits until something has been handled or `wake` has come.
+    /// Does what is due, then waits until something has been handled, `wake` has come or the load has ended.
     pub(super) async fn step(&mut self, wake: Time) {
         self.flush().await;
         tokio::select! {
@@ -106,6 +110,7 @@ impl<'a> Table<'a> {
             arrival = self.socket.next() => self.handle_arrival(arrival),
             Some(reply) = self.calls.next() => self.handle_reply(reply),
             () = self.host.sleep_until(wake.min(self.client.deadline())) => {}
+            () = &mut self.load_ends, if !self.load_has_ended => self.load_has_ended = true,
         }
         self.flush().await;
     }

@@ -18,6 +18,9 @@ const MEMORY: Duration = Duration::from_secs(60);
 
 /// What a check knows of one game.
 pub(super) trait Model {
+    /// Pongs are most of a history, and only say that a player is there.
+    const READS_PONGS: bool = false;
+
     /// `view` is how the game was first seen, where there are no claims to start from.
     fn open(case: &Case, view: Option<&GameView>, now: Time) -> Self;
 }
@@ -128,6 +131,7 @@ impl<M: Model> Ledger<M> {
     /// The open game that a new entry is about.
     pub(super) fn observe(&mut self, entry: &Entry<'_, Fact>, judge: &mut Judge<'_>) -> Option<(&Case, &mut M)> {
         match (entry.event, bot_of(entry.actor)) {
+            (Fact::Play(_, Play::Ponged), _) => return None,
             (Fact::Lobby(Lobby::Joined { player, .. }), Some(bot)) => _ = self.bots.insert(*player, bot),
             (Fact::Claim(Claim::Started { game, white, black, time_control, fen, .. }), _) => {
                 self.open((*game, [*white, *black], *time_control, fen.as_deref()), None, entry.at);
@@ -144,10 +148,7 @@ impl<M: Model> Ledger<M> {
             }
             return None;
         };
-        // A socket goes on watching its last game, which must not keep that game in memory.
-        if !(case.is_over && matches!(entry.event, Fact::Play(_, Play::Ponged))) {
-            case.touched = entry.at;
-        }
+        case.touched = entry.at;
         case.is_over |= shows_ending(entry.event);
         if bot_of(entry.actor).is_none_or(|bot| case.side_of(bot).is_some()) {
             case.trail.note(entry);
@@ -157,6 +158,9 @@ impl<M: Model> Ledger<M> {
 
     /// The open game that a message was about, now that it has reached a node.
     pub(super) fn arrived(&mut self, entry: &Entry<'_, Fact>) -> Option<(&Case, &mut M)> {
+        if !M::READS_PONGS && matches!(entry.event, Fact::Play(_, Play::Ponged)) {
+            return None;
+        }
         let (case, model) = self.games.get_mut(&game_of(entry.event)?)?;
         case.trail.arrived(entry);
         Some((case, model))

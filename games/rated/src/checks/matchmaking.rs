@@ -67,7 +67,9 @@ impl Check for Matchmaking {
 
     fn observe(&mut self, entry: &Entry<'_, Fact>, judge: &mut Judge<'_>) {
         let bot = bot_of(entry.actor);
-        match (entry.event, bot.and_then(|bot| self.player_of_bot.get(&bot)).copied()) {
+        let in_play =
+            matches!(entry.event, Fact::Play(_, play) if !matches!(play, Play::Acted(_) | Play::Viewed { .. }));
+        match (entry.event, bot.filter(|_| !in_play).and_then(|bot| self.player_of_bot.get(&bot)).copied()) {
             (Fact::Claim(claim), _) => self.claimed(claim, judge),
             (Fact::Lobby(Lobby::Joined { player, .. }), _) => {
                 self.player_of_bot.extend(bot.map(|bot| (bot, *player)));

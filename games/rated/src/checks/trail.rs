@@ -65,6 +65,7 @@ impl Trail {
         if self.0.len() == LENGTH {
             self.0.pop_front();
         }
+        self.0.reserve_exact(LENGTH - self.0.len());
         let word = std::array::from_fn(|index| word.as_bytes().get(index).copied().unwrap_or(b' '));
         let other_end = entry.transit.filter(|_| way == Way::Received).map(|it| (it.server.clone(), it.entered));
         self.0.push_back(Footprint { at: entry.at, actor: entry.actor.clone(), way, what, number, word, other_end });
@@ -72,7 +73,8 @@ impl Trail {
 
     /// Of two owners' writes of one event, the history does not say whose was committed.
     fn settle_write(&mut self, seq: Seq, at: Time) {
-        let mut writes = self.0.iter_mut().filter(|it| it.way == Way::Written(seq) && it.other_end.is_none());
+        let since_last = self.0.iter_mut().rev().take_while(|it| it.way != Way::Written(seq.wrapping_sub(1)));
+        let mut writes = since_last.filter(|it| it.way == Way::Written(seq) && it.other_end.is_none());
         if let (Some(write), None) = (writes.next(), writes.next()) {
             write.other_end = Some((STORE.into(), at));
         }
@@ -82,7 +84,8 @@ impl Trail {
     pub(super) fn arrived(&mut self, entry: &Entry<'_, Fact>) {
         let (Some((_, what, ..)), Some(transit)) = (describe(entry.event), entry.transit) else { return };
         let is_it = |it: &&mut Footprint| (it.at, it.what, &it.actor) == (entry.at, what, entry.actor);
-        if let Some(sent) = self.0.iter_mut().filter(is_it).find(|it| it.other_end.is_none()) {
+        let since_sent = self.0.iter_mut().rev().take_while(|it| it.at >= entry.at);
+        if let Some(sent) = since_sent.filter(is_it).filter(|it| it.other_end.is_none()).last() {
             sent.other_end = Some((transit.server.clone(), transit.left));
         }
     }

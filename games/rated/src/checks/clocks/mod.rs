@@ -155,6 +155,8 @@ struct Game {
 }
 
 impl Model for Game {
+    const READS_PONGS: bool = true;
+
     fn open(case: &Case, view: Option<&GameView>, now: Time) -> Self {
         let initial = case.time_control.initial_ms();
         Self {

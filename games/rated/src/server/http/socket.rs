@@ -1,7 +1,7 @@
 //! One client's WebSocket.
 
 use std::collections::VecDeque;
-use std::future::pending;
+use std::future::{pending, ready};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -9,7 +9,7 @@ use axum::extract::State;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
-use futures_util::{FutureExt, StreamExt};
+use futures_util::{FutureExt, SinkExt, StreamExt};
 use rand::Rng;
 use serde::Deserialize;
 use simul_kit::Time;
@@ -59,6 +59,7 @@ pub async fn open(State(node): Shared, caller: Anyone, Params(opening): Params<O
             node,
             socket,
             caller,
+            unflushed: false,
             ping: None,
             round_trips: VecDeque::new(),
             watching: None,
@@ -89,6 +90,8 @@ struct Watching {
 struct Session {
     node: Arc<Node>,
     socket: WebSocket,
+    /// Frames that are ready together, such as a move and its acknowledgement, leave in one write.
+    unflushed: bool,
     caller: Anyone,
     member: Member,
     pulse: Pulse,
@@ -129,6 +132,7 @@ impl Session {
                     self.send(Message::text(frame)).await?;
                 },
                 (game, answer) = &mut self.catch_up => self.caught_up(game, answer).await?,
+                () = ready(()), if self.unflushed => self.flush().await?,
                 message = self.socket.recv() => self.handle(message).await?,
                 () = &mut tick => {
                     tick = node.host.sleep(every);
@@ -141,12 +145,18 @@ impl Session {
     }
 
     async fn send(&mut self, message: Message) -> Option<()> {
-        let sent = self.node.host.timeout(DEAD_AFTER, self.socket.send(message)).await;
-        sent.inspect_err(|_| self.node.host.probe(probes::SOCKET_DROPPED)).ok()?.ok()
+        self.unflushed = true;
+        write(&self.node, self.socket.feed(message)).await
+    }
+
+    async fn flush(&mut self) -> Option<()> {
+        self.unflushed = false;
+        write(&self.node, self.socket.flush()).await
     }
 
     async fn close(&mut self, code: u16, reason: &'static str) -> Option<()> {
-        self.send(Message::Close(Some(CloseFrame { code, reason: reason.into() }))).await.and(None)
+        self.send(Message::Close(Some(CloseFrame { code, reason: reason.into() }))).await?;
+        self.flush().await.and(None)
     }
 
     async fn refuse(&mut self, id: Option<u32>, body: Refusal) -> Option<()> {
@@ -303,6 +313,11 @@ impl Session {
             self.node.follow(parting);
         }
     }
+}
+
+async fn write(node: &Node, writing: impl Future<Output = Result<(), axum::Error>>) -> Option<()> {
+    let written = node.host.timeout(DEAD_AFTER, writing).await;
+    written.inspect_err(|_| node.host.probe(probes::SOCKET_DROPPED)).ok()?.ok()
 }
 
 /// A [`ServerFrame`] that answers a call, round a body that is JSON already.

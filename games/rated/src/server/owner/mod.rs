@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::take;
 use std::time::Duration;
 
+use rustc_hash::FxHashMap;
 use simul_kit::{Host, Time};
 
 pub use self::driver::{Inbox, run};
@@ -63,7 +64,7 @@ pub struct Owner {
     policy: LagPolicy,
     planted: Planted,
     leases: BTreeMap<Shard, u64>,
-    games: BTreeMap<GameId, Hosted>,
+    games: FxHashMap<GameId, Hosted>,
     timers: BTreeSet<(Time, GameId)>,
     /// Games whose next step waits for `confirmed` to advance.
     unconfirmed: BTreeSet<GameId>,
@@ -86,7 +87,7 @@ impl Owner {
             policy,
             planted,
             leases: BTreeMap::new(),
-            games: BTreeMap::new(),
+            games: FxHashMap::default(),
             timers: BTreeSet::new(),
             unconfirmed: BTreeSet::new(),
             unreported: BTreeSet::new(),

@@ -157,14 +157,15 @@ impl ListGames {
     pub(super) async fn run(&self, tx: &mut Tx<'_>) -> Stored<Decided<GamePage>> {
         let mut bounds = values![i64::MAX, i64::MAX, self.limit + 1];
         if let Some(before) = self.before {
-            let place: Option<i64> = tx.one("SELECT place FROM games WHERE id = ?1", values![before], Row::take).await?;
+            let place: Option<i64> =
+                tx.one("SELECT place FROM games WHERE id = ?1", values![before], Row::take).await?;
             let Some(place) = place else { return deny(Code::NotFound, "before: no such game") };
             bounds = values![place, before, self.limit + 1];
         }
         let sql = match self.player {
-            None => summaries!(
-                "WHERE ended_at IS NULL AND (place, id) < (?1, ?2) ORDER BY place DESC, id DESC LIMIT ?3"
-            ),
+            None => {
+                summaries!("WHERE ended_at IS NULL AND (place, id) < (?1, ?2) ORDER BY place DESC, id DESC LIMIT ?3")
+            }
             Some(player) if players::seat(tx, player).await?.is_none() => {
                 return deny(Code::NotFound, "no such player");
             }
