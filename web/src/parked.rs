@@ -69,3 +69,78 @@ impl AsyncWrite for Lent {
         Pin::new(&mut self.stream).poll_shutdown(cx)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use axum::Router;
+    use axum::extract::ConnectInfo;
+    use axum::routing::{get, post};
+    use http::Request;
+    use simul_kit::Host;
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+    use crate::{HttpClient, Peer};
+
+    const LIMIT: Duration = Duration::from_secs(60);
+    const LARGE: usize = 12 << 20;
+
+    async fn server(host: &Host) -> String {
+        let router = Router::new()
+            .route("/port", get(async |ConnectInfo(peer): ConnectInfo<Peer>| peer.address.port().to_string()))
+            .route("/echo", post(async |body: Bytes| body))
+            .route("/large", get(async || "x".repeat(LARGE)))
+            .route("/close", get(async || [("connection", "close")]));
+        let (listener, own) = (host.listen("127.0.0.1:0").await.unwrap(), host.clone());
+        let address = listener.local_address().unwrap().to_string();
+        host.spawn(async move { crate::serve(&own, listener, router).await });
+        address
+    }
+
+    async fn get_body(client: &mut HttpClient, path: &str) -> Bytes {
+        client.call(Request::get(path).body(Bytes::new()).unwrap(), LIMIT).await.unwrap().into_body()
+    }
+
+    #[tokio::test]
+    async fn one_connection_carries_calls_of_any_size_until_the_server_closes_it() {
+        let host = Host::real(".");
+        let mut client = HttpClient::new(&host, server(&host).await);
+        let port = get_body(&mut client, "/port").await;
+        for size in [0, 1, 900, 1024, 100_000, 1 << 20] {
+            let body: Bytes = (0..size).map(|number| (number % 251) as u8).collect();
+            let echo = client.call(Request::post("/echo").body(body.clone()).unwrap(), LIMIT).await.unwrap();
+            assert!(echo.into_body() == body, "{size}");
+        }
+        assert_eq!(get_body(&mut client, "/large").await.len(), LARGE);
+        assert_eq!(get_body(&mut client, "/port").await, port);
+        get_body(&mut client, "/close").await;
+        assert_ne!(get_body(&mut client, "/port").await, port);
+    }
+
+    #[tokio::test]
+    async fn pipelined_requests_are_answered_in_full_wherever_a_write_ends() {
+        let host = Host::real(".");
+        let address = server(&host).await;
+        let requests =
+            "GET /large HTTP/1.1\r\n\r\nPOST /echo HTTP/1.1\r\ncontent-length: 3\r\nconnection: close\r\n\r\nend";
+        for cut in [5, 23, 24, 50, requests.len() - 2, requests.len()] {
+            let (mut stream, mut answers) = (host.connect(&address).await.unwrap(), String::new());
+            let (first, second) = requests.as_bytes().split_at(cut);
+            stream.write_all(first).await.unwrap();
+            let (mut reader, mut writer) = tokio::io::split(stream);
+            let write = async {
+                host.sleep(Duration::from_millis(100)).await;
+                writer.write_all(second).await.unwrap();
+            };
+            host.timeout(LIMIT, async { tokio::join!(reader.read_to_string(&mut answers), write).0 })
+                .await
+                .unwrap()
+                .unwrap();
+            let bodies: Vec<_> =
+                answers.split("HTTP/1.1 200").skip(1).map(|it| it.split_once("\r\n\r\n").unwrap().1).collect();
+            assert_eq!((bodies[0].len(), bodies[1]), (LARGE, "end"), "{cut}");
+        }
+    }
+}

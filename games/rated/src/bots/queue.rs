@@ -109,9 +109,10 @@ impl Player {
                 () = self.host.sleep_until(until) => return None,
                 () = self.host.stopping() => return None,
             };
-            let game = match arrival {
-                Arrival::Frame(ServerFrame::Matched { game_id }) => Some(game_id),
-                Arrival::Frame(ServerFrame::Challenge { challenge })
+            let Arrival::Frame(frame) = arrival else { continue };
+            let game = match *frame {
+                ServerFrame::Matched { game_id } => Some(game_id),
+                ServerFrame::Challenge { challenge }
                     if Some(challenge.challenger) == self.last_opponent
                         && challenge.status == ChallengeStatus::Open =>
                 {

@@ -24,9 +24,10 @@ pub(super) struct Manners {
     pub pong_delay: Duration,
 }
 
+/// Frames are boxed here and in [`Arrival`], because a channel sets aside room for 32 of each.
 pub(super) enum Command {
     /// Dropped if no socket is open.
-    Send(ClientFrame),
+    Send(Box<ClientFrame>),
     /// Closes the socket without a word, and opens one on the next node after this long or when the load ends.
     HangUp(Duration),
     /// Reads nothing for this long.
@@ -37,7 +38,7 @@ pub(super) enum Command {
 
 pub(super) enum Arrival {
     Opened,
-    Frame(ServerFrame),
+    Frame(Box<ServerFrame>),
     Closed,
 }
 
@@ -71,6 +72,10 @@ impl Socket {
     /// A command that finds the queue full is lost, as a frame on a dead socket would be.
     pub(super) fn command(&mut self, command: Command) {
         _ = self.commands.try_send(command);
+    }
+
+    pub(super) fn send(&mut self, frame: ClientFrame) {
+        self.command(Command::Send(Box::new(frame)));
     }
 
     /// Cancelling the call loses nothing.
@@ -143,7 +148,7 @@ impl Keeper {
             tokio::select! {
                 biased;
                 Some(command) = self.inbox.recv() => match command {
-                    Command::Send(frame) => self.send(socket, tap, frame).await?,
+                    Command::Send(frame) => self.send(socket, tap, *frame).await?,
                     Command::HangUp(away) => return Ok(Some(away)),
                     Command::ChangeNode => return Ok(None),
                     Command::Stall(pause) => {
@@ -163,7 +168,7 @@ impl Keeper {
                         Some(ServerFrame::Ping { id }) if pongs.len() < QUEUE => {
                             pongs.push_back((host.now() + self.manners.pong_delay, id));
                         }
-                        Some(frame) => _ = self.outbox.send(Arrival::Frame(frame)).await,
+                        Some(frame) => _ = self.outbox.send(Arrival::Frame(Box::new(frame))).await,
                         None => {}
                     }
                 }

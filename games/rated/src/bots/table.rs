@@ -167,9 +167,7 @@ impl<'a> Table<'a> {
                     }
                     self.send(id, call, attempt);
                 }
-                Output::Watch { after } => {
-                    self.socket.command(Command::Send(ClientFrame::Watch { game_id: self.game, after }))
-                }
+                Output::Watch { after } => self.socket.send(ClientFrame::Watch { game_id: self.game, after }),
                 Output::CatchUp { after } => self.catch_up(after),
                 Output::Applied { ply, uci } => self.record(Play::Applied { ply, uci }),
                 Output::Rebuilt { ply } => self.record(Play::Rebuilt { ply }),
@@ -196,10 +194,10 @@ impl<'a> Table<'a> {
         };
         for _ in 0..=u8::from(twice) {
             if prefers_socket && self.socket.is_open() {
-                self.socket.command(Command::Send(match call.clone() {
+                self.socket.send(match call.clone() {
                     Call::Move(body) => ClientFrame::Move { id, game_id: self.game, body },
                     Call::Action(body) => ClientFrame::Action { id, game_id: self.game, body },
-                }));
+                });
             } else {
                 self.post(id, &call);
             }
