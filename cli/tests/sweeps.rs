@@ -19,6 +19,6 @@ fn world() {
 
 #[test]
 fn rated() {
-    sweep(&["rated-failover", "--seeds", "0..1"]);
+    sweep(&["rated-half-rtt", "rated-failover", "rated-zombie", "--seeds", "0..1"]);
     sweep(&["rated-chaos", "--seeds", "0..10"]);
 }
