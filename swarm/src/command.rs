@@ -59,7 +59,7 @@ pub fn execute(
         let latest = Latest::default();
         if let Some(address) = &flags.prometheus {
             let bound = prometheus::export(address, latest.clone()).await;
-            let bound = bound.map_err(|error| format!("--prometheus {address}: {error}"))?;
+            let bound = bound.map_err(|error| format!("--prometheus: {error}"))?;
             output::say(&format!("Metrics are at http://{bound}/metrics"));
         }
         let interrupts = interrupts().map_err(|error| format!("cannot listen for signals: {error}"))?;

@@ -93,13 +93,14 @@ impl Host {
     /// The whole `main` of a real server: starts tokio and runs `server` on [`Host::real`].
     ///
     /// Ctrl-C or SIGTERM brings [`Host::stopping`], and a second one ends the process. An error is printed, and gives
-    /// the exit status 1.
+    /// the exit status 1, or 2 when [`Host::listen`] could not have its address.
     pub fn run_real(data: impl Into<PathBuf>, server: impl AsyncFnOnce(Host) -> io::Result<()>) -> ExitCode {
         match real::run_until_signalled(Host::real(data), server) {
             Ok(()) => ExitCode::SUCCESS,
             Err(error) => {
                 eprintln!("error: {error}");
-                ExitCode::FAILURE
+                let is_usage = error.get_ref().is_some_and(|cause| cause.is::<real::CannotListen>());
+                if is_usage { crate::command::BAD_INPUT.into() } else { ExitCode::FAILURE }
             }
         }
     }

@@ -73,6 +73,21 @@ pub(super) fn run_until_signalled(host: Host, server: impl AsyncFnOnce(Host) -> 
     ended
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("cannot listen on {address}: {cause}")]
+pub(super) struct CannotListen {
+    address: String,
+    cause: io::Error,
+}
+
+async fn bind(address: &str) -> io::Result<TcpListener> {
+    let local = tokio::net::lookup_host(address).await?.next().ok_or_else(|| no_address(address))?;
+    let socket = socket_for(local)?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(local)?;
+    socket.listen(BACKLOG)
+}
+
 fn socket_for(address: SocketAddr) -> io::Result<TcpSocket> {
     if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }
 }
@@ -98,13 +113,8 @@ impl Platform for Real {
     }
 
     fn listen<'a>(&'a self, address: &'a str) -> BoxFuture<'a, io::Result<Box<dyn Acceptor>>> {
-        Box::pin(async move {
-            let local = tokio::net::lookup_host(address).await?.next().ok_or_else(|| no_address(address))?;
-            let socket = socket_for(local)?;
-            socket.set_reuseaddr(true)?;
-            socket.bind(local)?;
-            Ok(Box::new(socket.listen(BACKLOG)?) as Box<dyn Acceptor>)
-        })
+        let named = |cause: io::Error| io::Error::new(cause.kind(), CannotListen { address: address.into(), cause });
+        Box::pin(async move { Ok(Box::new(bind(address).await.map_err(named)?) as Box<dyn Acceptor>) })
     }
 
     fn connect<'a>(&'a self, address: &'a str) -> BoxFuture<'a, io::Result<Box<dyn Socket>>> {

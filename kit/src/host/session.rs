@@ -78,6 +78,12 @@ impl Session {
         }
     }
 
+    /// [`Session::failed`] if it was still opening, and [`Session::closed_by_server`] if it was open.
+    pub fn ended(&mut self, cause: &str) {
+        self.failed(cause);
+        self.closed_by_server(cause);
+    }
+
     /// The bot has begun to close it, so the server's answer is no close of its own.
     pub fn closed_by_bot(&mut self) {
         if matches!(self.state, State::Open { .. }) {

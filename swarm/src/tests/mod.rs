@@ -124,7 +124,7 @@ fn bad_input_is_refused_before_any_bot_connects() {
         (&server.url, "--source=::1", "--source"),
         (&server.url, "--shard=0/5", "at most 4 shards"),
         (&server.url, "--start-at=99999999999999999", "at most a day from now"),
-        (&server.url, "--prometheus=nonsense", "--prometheus nonsense"),
+        (&server.url, "--prometheus=nonsense", "--prometheus: cannot listen on nonsense"),
         (&server.url, &not_pem, "expected a --target with https"),
         (&secure, &not_pem, "expected certificates in PEM"),
     ] {

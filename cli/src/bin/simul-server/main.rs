@@ -56,7 +56,7 @@ async fn main() -> ExitCode {
 async fn serve(flags: Flags) -> Result<ExitCode, Failure> {
     let host = Host::real(&flags.data);
     let world_config = flags.world.config(flags.no_limits)?;
-    let listener = host.listen(&flags.listen).await.map_err(|error| format!("--listen {}: {error}", flags.listen))?;
+    let listener = host.listen(&flags.listen).await.map_err(|error| format!("--listen: {error}"))?;
     let address: SocketAddr = listener.local_address()?;
     let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let mut router = Router::new().route("/healthz", get(async || "ok\n"));

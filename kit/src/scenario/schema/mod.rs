@@ -24,7 +24,7 @@ type Keys = Map<String, Value>;
 /// The schema of the scenarios that `games` can run, as JSON.
 pub fn schema(games: &[&dyn Game]) -> String {
     let mut definitions = Keys::new();
-    let (mut root, mut populations) = (root_keys(games), Vec::new());
+    let (mut root, mut scripts) = (root_keys(games), Vec::new());
     for game in games {
         for script in game.scripts() {
             let [own_table, own_keys] = watch(*game, script.name).map(|readers| readers.keys(&mut definitions));
@@ -32,16 +32,17 @@ pub fn schema(games: &[&dyn Game]) -> String {
             root.entry(game.name()).or_insert(described(table, &format!("The settings of `{}`", game.name())));
 
             let mut keys = population_keys();
-            keys.insert("script".into(), described(json!({ "enum": [script.name] }), script.about));
+            keys.insert("script".into(), json!({ "enum": [script.name], "description": script.about }));
             let is_open = own_keys.is_none();
             keys.extend(own_keys.unwrap_or_default());
             let mut population = closed_table(keys);
             population["additionalProperties"] = is_open.into();
-            population["required"] = json!(["script"]);
-            populations.push(population);
+            definitions.insert(script.name.into(), population);
+            scripts.push(script.name);
         }
     }
-    root.insert("bots".into(), described(list(json!({ "anyOf": populations })), "The populations of bots"));
+    let bots = json!({ "type": "array", "items": population(&scripts) });
+    root.insert("bots".into(), described(bots, "The populations of bots"));
     definitions.extend([("draw".into(), draw()), ("link".into(), link())]);
 
     let mut schema = closed_table(root);
@@ -76,9 +77,46 @@ fn closed_table(keys: Keys) -> Value {
     json!({ "type": "object", "properties": keys, "additionalProperties": false })
 }
 
-/// Any value may be left to the seed.
-fn drawable(schema: Value) -> Value {
-    json!({ "anyOf": [schema, { "$ref": "#/definitions/draw" }] })
+/// Any value may be left to the seed. A list or a table takes a draw's keywords as its own, because inside an `anyOf`
+/// one wrong key would have an editor mark all of it.
+fn drawable(mut schema: Value) -> Value {
+    match schema["type"].as_str() {
+        Some("array") => {
+            let mut both = draw();
+            (both["type"], both["items"]) = (json!(["array", "object"]), schema["items"].take());
+            both
+        }
+        Some("object") => {
+            for form in ["one_of", "between"] {
+                if schema["properties"][form].is_null() {
+                    schema["properties"][form] =
+                        json!({ "description": "Alone, it leaves this whole table to the seed" });
+                }
+            }
+            schema
+        }
+        _ => json!({ "anyOf": [schema, reference("draw")] }),
+    }
+}
+
+fn reference(name: &str) -> Value {
+    json!({ "$ref": format!("#/definitions/{name}") })
+}
+
+/// Editors complete from `anyOf`, which here lets anything through, and `if` has them mark the very key that is wrong.
+fn population(scripts: &[&str]) -> Value {
+    let offered: Vec<_> = scripts.iter().map(|script| reference(script)).chain([json!({})]).collect();
+    let rule = |script: &&str| {
+        let is_named = json!({ "properties": { "script": { "const": script } }, "required": ["script"] });
+        json!({ "if": is_named, "then": reference(script) })
+    };
+    let needs_script = json!({ "if": reference("draw"), "else": { "required": ["script"] } });
+    json!({
+        "type": "object",
+        "properties": keys([("script", any_of(scripts.iter().copied()), "What these bots do")]),
+        "anyOf": offered,
+        "allOf": scripts.iter().map(rule).chain([needs_script]).collect::<Vec<_>>(),
+    })
 }
 
 fn described(schema: Value, about: &str) -> Value {
@@ -159,11 +197,7 @@ fn population_keys() -> Keys {
         ("count", number(), "How many bots"),
         ("arrivals", text(), "How often bots arrive, such as \"40/s\", in place of a count"),
         ("stay", text(), "How long each arriving bot stays at most"),
-        (
-            "link",
-            json!({ "$ref": "#/definitions/link" }),
-            "Each bot's last mile: a preset, or a table that changes one",
-        ),
+        ("link", reference("link"), "Each bot's last mile: a preset, or a table that changes one"),
     ])
 }
 
@@ -187,7 +221,11 @@ fn fault_keys(probe: Value) -> Keys {
         ("for", text(), "How long it lasts, also as a range. Without it, until the load ends"),
         ("on", probe, "It starts when this probe is first reached after `at`"),
         ("target", text(), "A server process, or with a final * each that begins so"),
-        ("one_of", text(), "In place of `target`: one of the processes that match, drawn by the seed"),
+        (
+            "one_of",
+            json!({ "type": ["string", "array"] }),
+            "In place of `target`: one of the processes that match, drawn by the seed",
+        ),
         ("stagger", text(), "The time from one target to the next"),
         ("players", text(), "The share of bots on the other side of a fault of the network, such as \"30%\""),
         ("peers", list(text()), "The servers on the other side of a fault of the network"),

@@ -59,21 +59,18 @@ fn undrawn(schema: &Value) -> &Value {
     &schema["anyOf"][0]
 }
 
-fn population(schema: &Value, place: usize) -> &Value {
-    &undrawn(&undrawn(&schema["properties"]["bots"])["items"])["anyOf"][place]
-}
-
 #[test]
 fn a_scripts_keys_come_from_the_struct_that_reads_them() {
     let schema = maze_schema();
-    let walker = &population(&schema, 0)["properties"];
+    let walker = &schema["definitions"]["maze.walker"]["properties"];
     assert!(undrawn(&walker["pace"])["description"].as_str().unwrap().starts_with("a duration"));
-    let reference = &undrawn(&undrawn(&walker["loop"])["items"])["$ref"];
+    let reference = &walker["loop"]["items"]["$ref"];
     let turn = &schema.pointer(&reference.as_str().unwrap()[1..]).unwrap()["properties"];
     assert_eq!(undrawn(&turn["to"])["anyOf"][0]["enum"], json!(["left", "right"]));
     assert_eq!(undrawn(&turn["steps"])["type"], "integer");
-    assert_eq!(&undrawn(&undrawn(&turn["then"])["items"])["$ref"], reference);
-    assert_eq!([0, 1].map(|place| &population(&schema, place)["additionalProperties"]), [false, true]);
+    assert_eq!(&turn["then"]["items"]["$ref"], reference);
+    let is_open = |script| &schema["definitions"][script]["additionalProperties"];
+    assert_eq!(["maze.walker", "maze.careless"].map(is_open), [false, true]);
 }
 
 /// The reader's message about an unknown key lists every key that it takes there.
@@ -88,12 +85,13 @@ fn keys_taken(after_the_bots: &str, before: &str) -> BTreeSet<String> {
 fn the_schema_has_exactly_the_keys_that_the_reader_takes() {
     let schema = maze_schema();
     let names = |table: &Value| table["properties"].as_object().unwrap().keys().cloned().collect::<BTreeSet<_>>();
-    let at = |key: &str| undrawn(&schema["properties"][key]);
+    let at = |key: &str| &schema["properties"][key];
+    let with_draws = |keys: BTreeSet<String>| &keys | &["one_of".into(), "between".into()].into();
     assert_eq!(names(&schema), keys_taken("", "zzzzz = 1\nchaos = {}"));
-    assert_eq!(names(population(&schema, 0)), keys_taken("zzzzz = 1", ""));
+    assert_eq!(names(&schema["definitions"]["maze.walker"]), keys_taken("zzzzz = 1", ""));
     assert_eq!(names(&schema["definitions"]["link"]["anyOf"][1]), keys_taken("link.zzzzz = 1", ""));
-    assert_eq!(names(at("chaos")), keys_taken("[chaos]\nzzzzz = 1", ""));
-    assert_eq!(names(undrawn(&at("stages")["items"])), keys_taken("[[stages]]\nzzzzz = 1", ""));
+    assert_eq!(names(at("chaos")), with_draws(keys_taken("[chaos]\nzzzzz = 1", "")));
+    assert_eq!(names(&at("stages")["items"]), with_draws(keys_taken("[[stages]]\nzzzzz = 1", "")));
     let of_every_kind = KINDS.into_iter().flat_map(|(kind, _)| {
         let required = match kind {
             "latency" | "slow-disk" => "extra = '1s'",
@@ -103,5 +101,5 @@ fn the_schema_has_exactly_the_keys_that_the_reader_takes() {
         };
         keys_taken(&format!("[[faults]]\nzzzzz = 1\nkind = '{kind}'\n{required}"), "")
     });
-    assert_eq!(names(undrawn(&at("faults")["items"])), of_every_kind.collect());
+    assert_eq!(names(&at("faults")["items"]), with_draws(of_every_kind.collect()));
 }

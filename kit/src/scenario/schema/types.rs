@@ -13,7 +13,7 @@ use serde::de::{DeserializeOwned, Deserializer, Error as _, Expected, IntoDeseri
 use serde_json::{Map, Value, json};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{closed_table, drawable};
+use super::{closed_table, drawable, reference};
 
 /// A list of lists of itself has no name to stop at.
 const DEEPEST: usize = 16;
@@ -71,20 +71,20 @@ impl Survey<'_> {
     fn at(&mut self, key: &'static str) -> Value {
         self.path.push(key);
         let schema = match self.wanted() {
-            Wanted::Plain(schema) => schema,
-            Wanted::List => json!({ "type": "array", "items": self.at("") }),
-            Wanted::Map => json!({ "type": "object", "additionalProperties": self.at("") }),
+            Wanted::Plain(schema) => drawable(schema),
+            Wanted::List => drawable(json!({ "type": "array", "items": self.at("") })),
+            Wanted::Map => drawable(json!({ "type": "object", "additionalProperties": self.at("") })),
             Wanted::Struct { name, fields } => {
                 if !self.definitions.contains_key(&name) {
                     // It is named before it is known, as it may hold itself.
                     self.definitions.insert(name.clone(), Value::Null);
-                    self.definitions[&name] = closed_table(self.fields(fields));
+                    self.definitions[&name] = drawable(closed_table(self.fields(fields)));
                 }
-                json!({ "$ref": format!("#/definitions/{name}") })
+                reference(&name)
             }
         };
         self.path.pop();
-        drawable(schema)
+        schema
     }
 }
 
