@@ -9,7 +9,7 @@
 //!
 //! This is a whole program, for an echo server:
 //!
-//! ```
+//! ```standalone_crate
 //! use std::{io, process::ExitCode, time::Duration};
 //!
 //! use simul_harness::tokio::{self, io::{AsyncReadExt, AsyncWriteExt}};

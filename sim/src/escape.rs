@@ -69,6 +69,10 @@ mod overrides {
     const OF_THE_SYSTEM: [&str; 7] =
         ["/dev/", "/etc/localtime", "/lib/", "/proc/", "/sys/", "/usr/lib/", "/usr/share/zoneinfo/"];
 
+    /// tokio starts a thread for its files and for looking up names.
+    const FOR_A_THREAD: &str =
+        "Host::spawn or Host::blocking, or Host::files for tokio::fs and Host::connect for tokio::net";
+
     fn refuses_file(path: *const c_char) -> bool {
         if !super::FORBIDDEN.get() || path.is_null() {
             return false;
@@ -107,7 +111,7 @@ mod overrides {
         fn socket(domain: c_int, kind: c_int, protocol: c_int)
             if refuses("socket", || "opened a real socket".into(), "Host::listen or Host::connect") => -1;
         fn pthread_create(thread: Opaque, attributes: Opaque, start: Opaque, argument: Opaque)
-            if refuses("thread", || "started a real thread".into(), "Host::spawn or Host::blocking") => libc::EPERM;
+            if refuses("thread", || "started a real thread".into(), FOR_A_THREAD) => libc::EPERM;
         fn posix_spawnp(id: Opaque, program: Path, actions: Opaque, attributes: Opaque, words: Opaque, variables: Opaque)
             if refuses("process", || "started a real process".into(), "another Server") => libc::EPERM;
         fn open(path: Path, flags: c_int, mode: c_uint) if refuses_file(path) => -1;
