@@ -36,7 +36,9 @@ async fn loot(bot: &Bot, backoff: &mut Backoff) -> io::Result<()> {
     while !host.is_stopping() {
         let reaction_ms = random.random_range(0..100);
         host.sleep(Duration::from_millis(ROUND_MS - host.unix_ms() % ROUND_MS + reaction_ms)).await;
-        let chest = format!("{}-{}", bot.run_id, host.unix_ms() / ROUND_MS);
+        // Some claims are for an older chest, or nobody would notice the server forgetting one.
+        let age = if random.random_ratio(1, 5) { random.random_range(1..10) } else { 0 };
+        let chest = format!("{}-{}", bot.run_id, host.unix_ms() / ROUND_MS - age);
         let (sent, mut answer) = (host.now(), String::new());
         stream.write_all(format!("CLAIM {chest} bot{}\n", bot.id.0).as_bytes()).await?;
         host.timeout(PATIENCE, stream.read_line(&mut answer)).await??;
