@@ -1,7 +1,8 @@
 //! One game's moves and ending, and what its players asked for.
+//!
+//! The rules here are the engine's and not the server's, so that a fault in either move generator shows.
 
-use cozy_chess::util::{display_uci_move, parse_uci_move};
-use cozy_chess::{Board, Piece};
+use simul_engine::{Move, Position, Side, Square, Variant};
 use simul_kit::{Actor, Judge, Slots, Violation};
 
 use super::boards::board;
@@ -34,7 +35,9 @@ struct Played {
 pub(super) struct Line {
     /// The moves, who asked for them, and how far each client has applied them.
     pub moves: Slots<String>,
-    board: Board,
+    /// None if the game began from a position that the rules do not allow.
+    position: Option<Position>,
+    first_hash: Option<u64>,
     played: Vec<Played>,
     ending: Option<(GameResult, Termination)>,
     actions: Vec<(Color, Action)>,
@@ -47,7 +50,9 @@ impl Line {
         let (played, actions) = Default::default();
         let unwitnessed = view.map_or(0, |view| view.ply);
         let moves = Slots::new(format_args!("game {}", case.id), unwitnessed);
-        Self { moves, board: case.start.clone(), played, ending: None, actions, unwitnessed }
+        let position = Variant::standard().position(&case.start.to_string()).ok();
+        let first_hash = position.as_ref().map(Position::hash);
+        Self { moves, position, first_hash, played, ending: None, actions, unwitnessed }
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -60,6 +65,10 @@ impl Line {
 
     fn get(&self, ply: Ply) -> Option<&Played> {
         self.played.get(ply.checked_sub(1)? as usize)
+    }
+
+    fn fen(&self, case: &Case) -> String {
+        self.position.as_ref().map_or_else(|| format!("{}, which is impossible", case.start), Position::fen)
     }
 
     /// An ended game in a few words, which differ for any other line of play.
@@ -141,14 +150,12 @@ impl Line {
     /// Plays the next move on the check's own board, if it is legal.
     fn extend(&mut self, case: &Case, ply: Ply, uci: &str, judge: &mut Judge<'_>) -> bool {
         case.verify(judge, "ending", self.ending.is_none(), || format!("move {ply}, {uci}, follows the ending"));
-        // Reading castling as the king taking its rook would let two spellings stand for one move.
-        let spelled =
-            |chosen: &_| self.board.is_legal(*chosen) && display_uci_move(&self.board, *chosen).to_string() == uci;
-        let legal = parse_uci_move(&self.board, uci).ok().filter(spelled);
-        case.verify(judge, "legal", legal.is_some(), || format!("{uci} is not legal in {}", self.board));
-        let Some(chosen) = legal else { return false };
-        self.board.play_unchecked(chosen);
-        let (placement, hash) = (placement(&self.board.to_string()).to_owned(), self.board.hash_without_ep());
+        // Two spellings must not stand for one move.
+        let chosen = uci.parse::<Move>().ok().filter(|_| !uci.contains(char::is_uppercase));
+        let after = self.position.as_mut().and_then(|position| position.play(chosen?).ok().map(|()| &*position));
+        let after = after.map(|position| (placement(&position.fen()).to_owned(), position.hash()));
+        case.verify(judge, "legal", after.is_some(), || format!("{uci} is not legal in {}", self.fen(case)));
+        let Some((placement, hash)) = after else { return false };
         self.played.push(Played { placement, hash, clocks: None });
         true
     }
@@ -161,13 +168,14 @@ impl Line {
         });
         if is_new {
             case.verify(judge, "ending", self.has_grounds(case, ending), || {
-                format!("nothing that the players did leads to {ending:?} in {}", self.board)
+                format!("nothing that the players did leads to {ending:?} in {}", self.fen(case))
             });
         }
     }
 
     /// Whether the position or a player's request bears an ending out. Time is for `clock-fairness` to judge.
     fn has_grounds(&self, case: &Case, (result, termination): (GameResult, Termination)) -> bool {
+        let Some(position) = &self.position else { return false };
         let mover = case.mover(self.len());
         let loser = match result {
             GameResult::WhiteWins => Some(Color::Black),
@@ -179,16 +187,16 @@ impl Line {
         };
         let either = |action| asked(Color::White, action) || asked(Color::Black, action);
         let agreed = |side| asked(side, Action::OfferDraw) || asked(side, Action::AcceptDraw);
-        let hash = self.board.hash_without_ep();
-        let stood = self.played.iter().map(|played| played.hash).chain([case.start.hash_without_ep()]);
-        let stood = stood.filter(|other| *other == hash).count();
-        let (is_stuck, drawn) = (!self.board.generate_moves(|_| true), result == GameResult::Draw);
-        let has_force = |side: Color| {
-            let own = self.board.colors(cozy_chess::Color::index(side as usize));
-            [Piece::Pawn, Piece::Rook, Piece::Queen].iter().any(|piece| !(self.board.pieces(*piece) & own).is_empty())
+        let hashes = self.played.iter().map(|played| played.hash).chain(self.first_hash);
+        let stood = hashes.filter(|hash| *hash == position.hash()).count();
+        let (is_stuck, drawn) = (position.legal_moves().is_empty(), result == GameResult::Draw);
+        let has_force = |color: Color| {
+            let side = if color == Color::White { Side::White } else { Side::Black };
+            let mut pieces = (0..64).filter_map(|tile| position.piece_at(Square { file: tile % 8, rank: tile / 8 }));
+            pieces.any(|(owner, letter)| owner == side && matches!(letter, 'p' | 'r' | 'q'))
         };
         match termination {
-            _ if is_stuck && self.board.checkers().is_empty() => drawn,
+            _ if is_stuck && !position.in_check() => drawn,
             _ if is_stuck => termination == Termination::Checkmate && loser == Some(mover),
             Termination::Ongoing | Termination::Checkmate | Termination::Stalemate => false,
             Termination::Resignation => loser.is_some_and(|loser| asked(loser, Action::Resign)),
@@ -199,8 +207,8 @@ impl Line {
             Termination::InsufficientMaterial => drawn && !has_force(mover) && !has_force(!mover),
             Termination::ThreefoldRepetition => drawn && stood >= 3 && either(Action::ClaimDraw),
             Termination::FivefoldRepetition => drawn && stood >= 5,
-            Termination::FiftyMoves => drawn && self.board.halfmove_clock() >= 100 && either(Action::ClaimDraw),
-            Termination::SeventyfiveMoves => drawn && self.board.halfmove_clock() >= 100,
+            Termination::FiftyMoves => drawn && position.quiet_plies() >= 100 && either(Action::ClaimDraw),
+            Termination::SeventyfiveMoves => drawn && position.quiet_plies() >= 150,
             Termination::Agreement => drawn && agreed(Color::White) && agreed(Color::Black),
             Termination::Aborted => result == GameResult::Undecided && self.len() < 2 && either(Action::Abort),
             Termination::NoShow => result == GameResult::Undecided && self.len() < 2,

@@ -3,7 +3,7 @@ use simul_kit::Trial;
 use super::*;
 use crate::checks::examples::*;
 use crate::claims::Origin;
-use crate::protocol::{Action, Code, Event, Moved, Termination};
+use crate::protocol::{Action, Code, Color, Ended, Event, GameResult, MoveRequest, Moved, Termination};
 
 /// 1. e4 is committed and on Black's board, and Black has sent 1... e5.
 fn opened() -> Trial<OneMovePerPly> {
@@ -52,6 +52,58 @@ fn a_move_must_be_legal_sent_and_chosen() {
     breaks(opened().commit(Event::MoveCommitted(moved_last(&["e2e4", "c7c5"]))), "sent");
     breaks(opened().commit(second()).play(1, chose(3)).play(1, sent(3)).commit(Event::MoveCommitted(moved(3))), "sent");
     breaks(opened().commit(second()).play(0, sent(3)).commit(Event::MoveCommitted(moved(3))), "chosen");
+}
+
+/// A game in which each of `moves` was chosen, sent and committed. The last need not be legal.
+fn committed(moves: &str) -> Trial<OneMovePerPly> {
+    let moves: Vec<_> = moves.split(' ').collect();
+    let mut trial = simulated(OneMovePerPly::default());
+    trial.store(started(GAME, Origin::Challenge));
+    let mut board = cozy_chess::Board::default();
+    for (&uci, ply) in moves.iter().zip(0..) {
+        _ = cozy_chess::util::parse_uci_move(&board, &uci.to_lowercase()).map(|chosen| board.try_play(chosen));
+        let (by, id) = (if ply % 2 == 0 { Color::White } else { Color::Black }, format!("m{ply}"));
+        let request = MoveRequest { ply, uci: uci.into(), client_move_id: id.clone(), claim_draw: false };
+        trial.play(ply % 2, Play::Chose { ply, uci: uci.into() }).play(ply % 2, Play::Sent(request));
+        let (uci, fen) = (uci.into(), board.to_string());
+        trial.commit(Event::MoveCommitted(Moved {
+            seq: ply + 1,
+            ply: ply + 1,
+            by,
+            uci,
+            client_move_id: id,
+            fen,
+            ..moved(1)
+        }));
+    }
+    trial
+}
+
+#[test]
+fn a_move_that_was_chosen_sent_and_committed_still_fails_if_the_rules_forbid_it() {
+    let (ready_to_castle, ready_to_pass) = ("e2e4 e7e5 g1f3 b8c6 f1c4 g8f6", "e2e4 a7a6 e4e5 d7d5");
+    assert_eq!(broken(&mut committed(&format!("{ready_to_castle} e1g1"))), None);
+    assert_eq!(broken(&mut committed(&format!("{ready_to_pass} e5d6"))), None);
+    breaks(&mut committed(&format!("{ready_to_castle} e1h1")), "legal");
+    breaks(&mut committed(&format!("{ready_to_castle} h1g1 h7h6 g1h1 a7a6 e1g1")), "legal");
+    breaks(&mut committed(&format!("{ready_to_pass} h2h3 h7h6 e5d6")), "legal");
+    breaks(&mut committed("e2e4 e7e5 d1h5 f7f6"), "legal");
+    breaks(&mut committed("E2E4"), "legal");
+}
+
+#[test]
+fn mate_and_stalemate_are_judged_by_the_position() {
+    let lost = |ply, termination| white_loses(ply + 1, ply, termination, moved(1).clocks);
+    let mate = "f2f3 e7e5 g2g4 d8h4";
+    assert_eq!(broken(committed(mate).commit(lost(4, Termination::Checkmate))), None);
+    breaks(committed(mate).commit(lost(4, Termination::Stalemate)), "ending");
+    breaks(committed("f2f3 e7e5 a2a3 d8h4").commit(lost(4, Termination::Checkmate)), "ending");
+
+    let stalemate = "e2e3 a7a5 d1h5 a8a6 h5a5 h7h5 h2h4 a6h6 a5c7 f7f6 c7d7 e8f7 d7b7 d8d3 b7b8 d3h7 b8c8 f7g6 c8e6";
+    let Event::GameOver(ended) = lost(19, Termination::Stalemate) else { unreachable!() };
+    let drawn = Ended { result: GameResult::Draw, ..ended.clone() };
+    assert_eq!(broken(committed(stalemate).commit(Event::GameOver(drawn))), None);
+    breaks(committed(stalemate).commit(Event::GameOver(ended)), "ending");
 }
 
 #[test]
