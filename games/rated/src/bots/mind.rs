@@ -8,6 +8,7 @@ use rand::Rng;
 use rand::seq::IndexedRandom;
 use simul_kit::{Random, Time};
 
+use super::strength::{Adviser, OPENING};
 use super::{Habits, Role, between};
 use crate::client::Position;
 use crate::playbook::{self, Ending, Playbook, Script};
@@ -45,6 +46,7 @@ pub(super) struct Mind {
     side: Color,
     role: Role,
     think_factor: f64,
+    adviser: Option<Box<Adviser>>,
     /// A rage-quitter leaves at this ply.
     quits_at: Ply,
     random: Random,
@@ -64,7 +66,8 @@ impl Mind {
         // One who comes back to a game that is still going plays it out.
         let quits = role == Role::RageQuitter && position.ply < 2;
         let quits_at = if quits { random.random_range(4..16) } else { Ply::MAX };
-        Self { script, followed, control, side, role, think_factor: habits.think_factor, quits_at, random }
+        let adviser = Adviser::new(habits.strength);
+        Self { script, followed, control, side, role, think_factor: habits.think_factor, adviser, quits_at, random }
     }
 
     fn follow(&mut self, position: &Position) {
@@ -76,11 +79,13 @@ impl Mind {
     }
 
     fn is_on_script(&self, position: &Position) -> bool {
-        self.followed.0 == position.ply as usize && self.followed.1 == position.board
+        let is_advised = self.adviser.is_some() && position.ply >= OPENING;
+        !is_advised && self.followed.0 == position.ply as usize && self.followed.1 == position.board
     }
 
+    /// A player with an adviser plays a game out, whatever its script's ending.
     fn is_past_script(&self, position: &Position) -> bool {
-        position.ply as usize >= self.script.moves.len()
+        self.adviser.is_none() && position.ply as usize >= self.script.moves.len()
     }
 
     /// What to do at this ply, each after a wait from `now`, in order.
@@ -126,7 +131,8 @@ impl Mind {
 
     fn choose(&mut self, position: &Position) -> Option<Move> {
         let scripted = self.script.moves.get(position.ply as usize).filter(|_| self.is_on_script(position));
-        scripted.copied().or_else(|| playbook::choose(&position.board, true, &mut self.random))
+        let chosen = scripted.copied().or_else(|| self.adviser.as_mut()?.advise(&position.board));
+        chosen.or_else(|| playbook::choose(&position.board, true, &mut self.random))
     }
 
     fn think(&mut self, position: &Position, left: Duration) -> Duration {

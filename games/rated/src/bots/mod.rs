@@ -11,6 +11,7 @@ mod player;
 mod queue;
 mod sitting;
 mod socket;
+mod strength;
 mod table;
 
 use std::time::Duration;
@@ -60,6 +61,8 @@ pub(crate) struct Habits {
     think_factor: f64,
     /// The share of moves after which the player loses their socket for a few seconds.
     drops: Share,
+    /// How well the engine chooses the moves after the opening. At 0 the script does.
+    strength: u8,
 }
 
 impl Default for Habits {
@@ -71,6 +74,7 @@ impl Default for Habits {
             moves_over: Transport::Both,
             think_factor: 1.0,
             drops: Share(0.005),
+            strength: 0,
         }
     }
 }
@@ -80,6 +84,7 @@ impl Habits {
         let habits: Self = table.parse()?;
         table.expect((0.1..=100.0).contains(&habits.think_factor), "think_factor", "a number from 0.1 to 100")?;
         table.expect(habits.rating_spread <= 1000, "rating_spread", "at most 1000")?;
+        table.expect(habits.strength <= strength::STRONGEST, "strength", "a whole number from 0 to 8")?;
         Ok(habits)
     }
 }
