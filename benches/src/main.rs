@@ -4,6 +4,7 @@
 mod bare;
 mod bench;
 mod echo;
+mod engine;
 mod figure;
 mod fleet;
 mod process;
@@ -40,6 +41,7 @@ const ROWS: &[Row] = &[
     ("world", "The world server's start, moves, snapshots and lock times", world::measure),
     ("rated-sqlite", "One rated node's durable moves on SQLite", rated::on_sqlite),
     ("rated-postgres", "The same on a temporary PostgreSQL", rated::on_postgres),
+    ("engine", "The chess engine's perft(6) and search", engine::measure),
     ("fleet", "The machines that a million rated players need", fleet::measure),
 ];
 /// These run only when they are named.
@@ -55,7 +57,7 @@ struct Flags {
     /// Use tiny sizes, which show that the rows work and judge no target
     #[arg(long)]
     quick: bool,
-    /// The folder of simul, simul-swarm and simul-server
+    /// The folder of simul and the other binaries
     #[arg(long, value_name = "DIR", env = "SIMUL_BIN")]
     bin: PathBuf,
     /// Cargo passes this to every benchmark.
@@ -71,6 +73,7 @@ fn main() -> ExitCode {
     let outcome = match env::var(bare::ROLE).as_deref() {
         Ok(bare::SIMULATOR) => return simul_sim::main(bare::CATALOG),
         Ok(bare::CLIENT) => bare::client().map(|()| ExitCode::SUCCESS),
+        Ok(engine::COZY_CHESS) => return engine::print_baseline(),
         _ => measure(Flags::parse()),
     };
     outcome.unwrap_or_else(|error| {
