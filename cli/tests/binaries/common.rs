@@ -1,4 +1,4 @@
-//! Runs the three binaries as a user does.
+//! Runs the binaries as a user does.
 
 use std::io::{BufRead, BufReader};
 use std::path::Path;
@@ -25,6 +25,10 @@ fn finish(program: &str, arguments: &[&str]) -> Finished {
 
 pub fn simul(arguments: &[&str]) -> Finished {
     finish(env!("CARGO_BIN_EXE_simul"), arguments)
+}
+
+pub fn simul_engine(arguments: &[&str]) -> Finished {
+    finish(env!("CARGO_BIN_EXE_simul-engine"), arguments)
 }
 
 pub fn simul_swarm(arguments: &[&str]) -> Finished {

@@ -1,7 +1,8 @@
-//! The three binaries, run as a user runs them.
+//! The binaries, run as a user runs them.
 #![expect(clippy::disallowed_methods, reason = "the tests are outside the simulation")]
 
 mod common;
+mod engine;
 mod rated_server;
 mod reports;
 mod script;
