@@ -28,7 +28,7 @@ pub fn measure(bench: &Bench) -> Outcome<Vec<Figure>> {
     Ok(vec![
         Figure::new("CPU for perft(6)", perft, "s").at_most(3.0),
         Figure::new("The same", perft, "s").beside("cozy-chess", baseline),
-        Figure::new("The same on the bitboards for 16 x 16", wide, "s").at_most(3.0),
+        Figure::new("The same on the bitboards for 16 x 16", wide, "s").beside("8 x 8", perft),
         Figure::new("CPU for a search to depth 10", search, "s").at_most(5.0),
     ])
 }

@@ -1,4 +1,4 @@
-# The three binaries. From the top of the repository: docker build --file ci/cluster/Dockerfile --tag simul .
+# simul, simul-swarm and simul-server. From the top of the repository: docker build --file ci/cluster/Dockerfile --tag simul .
 FROM rust:1.95-bookworm AS build
 WORKDIR /simul
 COPY . .
