@@ -64,8 +64,8 @@ struct Client<R: Replicated> {
 /// Once traffic stops, every client's copy of `R` equals the server's.
 ///
 /// The server records each change as a [`Replica`], and a [`Replica::Whole`] at each start. Bots do the same, or record
-/// only their whole copy, again whenever it changes, once they are [stopping](crate::Host::stopping). They must then
-/// stay connected until they have seen no change for longer than `quiet`.
+/// only their whole copy, again whenever it changes, once [the load is over](crate::Bot::is_load_over). They must
+/// then stay connected until they have seen no change for longer than `quiet`.
 ///
 /// Copies are compared whenever the load is over and none has changed for `quiet`. A bot whose link is in trouble waits
 /// until that has been healthy for as long. On real sockets, which show no server, bots are compared with each other.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
+use tokio_util::sync::CancellationToken;
 
 use crate::history::{AnyCheck, BotId, Check};
 use crate::host::Host;
@@ -234,11 +235,18 @@ pub struct Bot {
     pub run_id: Arc<str>,
     /// `HOST:PORT` of each server that players may reach: the public ones in a simulation, `--target` for real.
     pub targets: Arc<[String]>,
+    pub(crate) load: CancellationToken,
 }
 
 impl Bot {
     /// The target for a bot's `attempt`th connection. Bots start spread over the targets and go round them.
     pub fn target(&self, attempt: usize) -> &str {
         &self.targets[self.id.index().wrapping_add(attempt) % self.targets.len()]
+    }
+
+    /// Whether the load has ended and the faults have healed. A bot that is [stopping](Host::stopping) before then has
+    /// only come to the end of its own turn, and the others play on.
+    pub fn is_load_over(&self) -> bool {
+        self.load.is_cancelled()
     }
 }

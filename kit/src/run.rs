@@ -250,7 +250,8 @@ impl Cast {
                     () = host.stopping() => break,
                 }
                 let (id, index, run_id, targets) = (seat.id, seat.index, cast.run_id.clone(), seat.targets.clone());
-                let mut script = (seat.role.script)(Bot { host: host.clone(), id, index, run_id, targets });
+                let bot = Bot { host: host.clone(), id, index, run_id, targets, load: cast.load.clone() };
+                let mut script = (seat.role.script)(bot);
                 if shift.end == Time::MAX {
                     script.await;
                 } else if host.timeout(shift.end - host.now(), &mut script).await.is_err() {

@@ -19,7 +19,7 @@ const REPORT_EVERY: Duration = Duration::from_millis(250);
 const CALM: Duration = QUIET.saturating_add(Duration::from_secs(1));
 /// The first to leave would otherwise disturb those who are still being compared.
 const LINGER: Duration = Duration::from_secs(2);
-/// A bot whose turn ends while the others play on never finds it calm.
+/// A real server may have other players, and never be calm.
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 /// The keys of a `[[bots]]` table.
@@ -51,22 +51,23 @@ pub async fn play(bot: Bot, habits: Habits) {
             let client = Client::join(host, bot.target(attempt), &name).await?;
             host.latency("classic.join", host.now() - asked_at);
             backoff.reset();
-            Visit::new(&bot, client).run(habits).await
+            let mut visit = Visit::new(&bot, client);
+            visit.play(habits).await?;
+            if bot.is_load_over() { visit.settle().await } else { Ok(()) }
         };
         let ended = visit.await;
         host.record(Replica::<Blocks>::Gone);
         host.record(Replica::<Players>::Gone);
-        match ended {
-            Ok(Then::Rejoin) => {}
-            Ok(Then::Finish) => return,
-            Err(error) => {
-                host.count(&format!("classic.errors.{}", cause(&error)), 1);
-                // The server is alive and will not have us: it may be full.
-                if host.is_stopping() && error.to_string() == FULL {
-                    return;
-                }
-                host.sleep(backoff.delay()).await;
-            }
+        if let Err(error) = &ended {
+            host.count(&format!("classic.errors.{}", cause(error)), 1);
+        }
+        // At the end the checks want our copy, unless the server has no room for us.
+        let is_awaited = ended.as_ref().is_err_and(|error| bot.is_load_over() && error.to_string() != FULL);
+        if host.is_stopping() && !is_awaited {
+            return;
+        }
+        if ended.is_err() {
+            host.sleep(backoff.delay()).await;
         }
     }
 }
@@ -78,11 +79,6 @@ fn cause(error: &io::Error) -> &'static str {
         io::ErrorKind::TimedOut => "timeout",
         _ => "connection",
     }
-}
-
-enum Then {
-    Rejoin,
-    Finish,
 }
 
 /// When something was due to be sent, and when it was.
@@ -105,7 +101,8 @@ impl Visit {
         Visit { host: host.clone(), random: host.rng(), client, colour: Block::cloth(id.0), edits, lines }
     }
 
-    async fn run(mut self, habits: Habits) -> io::Result<Then> {
+    /// Takes turns until it is told to stop, or it is time to rejoin.
+    async fn play(&mut self, habits: Habits) -> io::Result<()> {
         let leave_at = self.host.now() + habits.rejoin_every.0.mul_f64(self.random.random_range(0.0..2.0));
         let mut pace = Pace::new(&self.host, habits.every.0);
         loop {
@@ -113,9 +110,8 @@ impl Visit {
                 biased;
                 packet = self.client.receive() => self.time_echo(&packet?),
                 turn = pace.next() => match turn {
-                    Some(due) if due >= leave_at => return Ok(Then::Rejoin),
-                    Some(due) => self.take_turn(due).await?,
-                    None => return self.settle().await.map(|()| Then::Finish),
+                    Some(due) if due < leave_at => self.take_turn(due).await?,
+                    _ => return Ok(()),
                 }
             }
         }

@@ -43,25 +43,19 @@ impl Wire {
     async fn receive(&mut self) -> io::Result<ServerPacket> {
         let next = self.host.timeout(self.heard_at + SILENCE - self.host.now(), self.packets.next()).await?;
         let next = next.unwrap_or_else(|| Err(io::ErrorKind::UnexpectedEof.into()));
-        let packet = next.inspect_err(|_| self.ended("lost"))?;
+        let packet = next.inspect_err(|_| self.session.ended("lost"))?;
         self.count(Flow::In, &packet);
         self.heard_at = self.host.now();
         self.host.record(packet.clone());
         match packet {
             ServerPacket::Welcome { .. } => self.session.opened(),
             ServerPacket::Kick { reason } => {
-                self.ended("kick");
+                self.session.ended("kick");
                 return Err(io::Error::new(io::ErrorKind::ConnectionAborted, reason));
             }
             _ => self.session.heard(),
         }
         Ok(packet)
-    }
-
-    /// Only one of these counts, by whether the server had welcomed us.
-    fn ended(&mut self, cause: &str) {
-        self.session.failed(cause);
-        self.session.closed_by_server(cause);
     }
 
     /// There is no world to change yet, so every other packet is dropped.

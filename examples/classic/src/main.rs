@@ -44,8 +44,7 @@ enum Command {
 fn main() -> ExitCode {
     simul_harness::main_with(Catalog::new(&[&Classic], SCENARIOS), |Command::Serve { listen, side }| {
         Host::run_real(".", async |host| {
-            let named = |error: io::Error| io::Error::new(error.kind(), format!("--listen {listen}: {error}"));
-            let listener = host.listen(&listen).await.map_err(named)?;
+            let listener = host.listen(&listen).await?;
             writeln!(io::stdout(), "listening on {}", listener.local_address()?)?;
             server::serve(host, listener, Level::new(side)).await;
             Ok(())

@@ -104,10 +104,10 @@ fn a_player_who_stops_reading_is_dropped_and_holds_up_nobody() {
 }
 
 #[test]
-fn a_bad_flag_or_setting_is_refused_and_named() {
+fn a_bad_flag_or_setting_exits_2_and_is_named() {
     let server = Server::start();
     for (arguments, named) in [
-        (&["serve", "--listen", "127.0.0.1"][..], "--listen 127.0.0.1"),
+        (&["serve", "--listen", "127.0.0.1"][..], "cannot listen on 127.0.0.1"),
         (&["serve", "--listen", &server.address], "in use"),
         (&["serve", "--side", "513"], "--side"),
         (&["check", "classic-smoke", "--set", "classic.side=31"], "from 32 to 512"),
@@ -115,6 +115,6 @@ fn a_bad_flag_or_setting_is_refused_and_named() {
     ] {
         let ended = Command::new(BINARY).args(arguments).output().unwrap();
         let printed = String::from_utf8(ended.stderr).unwrap();
-        assert!(!ended.status.success() && printed.contains(named), "{arguments:?}: {printed}");
+        assert!(ended.status.code() == Some(2) && printed.contains(named), "{arguments:?}: {printed}");
     }
 }

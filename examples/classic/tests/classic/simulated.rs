@@ -3,13 +3,22 @@
 use std::process::Command;
 
 use serde_json::Value;
-use simul_harness::Simulation;
+use simul_harness::{Simulation, Verdict};
 
 use crate::BINARY;
 
 #[test]
 fn the_server_converges_through_faults() {
     Simulation::new(BINARY, "classic-chaos").seeds(0..3).assert_passes();
+}
+
+#[test]
+fn bots_whose_stay_ends_early_leave_and_the_last_ones_are_compared() {
+    let flags = ["--set", "bots.1.stay=3s", "--set", "classic.side=32"];
+    let outcome = Simulation::new(BINARY, "classic-smoke").flags(flags).run(0);
+    let players = outcome.check("classic-players").unwrap();
+    let early = players.excused["never-compared"];
+    assert!(players.verdict == Verdict::Pass && (4..=6).contains(&early), "{players:?}");
 }
 
 #[test]
