@@ -6,10 +6,10 @@ use std::cell::RefCell;
 use prost::Message;
 use zstd::bulk::{Compressor, Decompressor};
 
-use super::{Batch, Captured, ClientMessage, Moved, SNAPSHOT_RADIUS, ServerMessage, Snapshot};
+use super::{Batch, Captured, ClientMessage, Moved, SNAPSHOT_RADIUS, ServerMessage, Snapshot, batches, snapshots};
 use crate::rules::{Area, Colour, Flags, Kind, Layout, Move, MoveKind, Piece, PieceId, SIDE, Square};
 
-mod wire {
+pub(super) mod wire {
     include!(concat!(env!("OUT_DIR"), "/world.rs"));
 }
 
@@ -108,13 +108,11 @@ impl ServerMessage {
     pub fn encode(&self) -> Vec<u8> {
         let numbers = |pieces: &[PieceId]| pieces.iter().map(|id| id.0).collect();
         let message = match self {
-            Self::InitialState { colour, position, snapshot } => Down::InitialState(wire::InitialState {
-                plays_white: *colour == Colour::White,
-                position: Some(wire::Position { x: position.x() as u32, y: position.y() as u32 }),
-                snapshot: Some(write_snapshot(snapshot)),
-            }),
-            Self::Snapshot(snapshot) => Down::Snapshot(write_snapshot(snapshot)),
-            Self::Batch(batch) => Down::Batch(write_batch(batch)),
+            Self::InitialState { colour, position, snapshot } => {
+                return snapshots::write(snapshot, Some((*colour, *position)));
+            }
+            Self::Snapshot(snapshot) => return snapshots::write(snapshot, None),
+            Self::Batch(batch) => return batches::write(batch),
             &Self::Accepted { token, seq, captured } => {
                 Down::Accepted(wire::Accepted { seq, token, captured_id: captured.map_or(0, |id| id.0) })
             }
@@ -130,6 +128,10 @@ impl ServerMessage {
 
     /// Reads a protobuf envelope, after decompression.
     pub fn decode(encoded: &[u8]) -> Result<Self, BadFrame> {
+        snapshots::read(encoded).map_or_else(|| Self::decode_any(encoded), Ok)
+    }
+
+    pub(super) fn decode_any(encoded: &[u8]) -> Result<Self, BadFrame> {
         let ids = |numbers: Vec<u32>| numbers.into_iter().map(PieceId).collect();
         Ok(match required(wire::FromServer::decode(encoded)?.message, "an envelope with no known message")? {
             Down::InitialState(initial) => {
@@ -161,38 +163,20 @@ fn read_square(x: u32, y: u32) -> Result<Square, BadFrame> {
     required(Square::new(x, y), "a square off the world")
 }
 
-fn write_snapshot(snapshot: &Snapshot) -> wire::Snapshot {
-    let centre = snapshot.centre;
-    let mut pieces = Vec::with_capacity(snapshot.layout.area.size() * 9 / 16);
-    snapshot.layout.for_each(|square, piece| {
-        let (dx, dy) = (square.x() - centre.x(), square.y() - centre.y());
-        pieces.push(wire::PlacedPiece { dx, dy, piece: Some(write_piece(piece)) });
-    });
-    wire::Snapshot { x: centre.x() as u32, y: centre.y() as u32, seq: snapshot.seq, pieces }
+pub(super) fn write_placed(centre: Square, square: Square, piece: Piece) -> wire::PlacedPiece {
+    wire::PlacedPiece { dx: square.x() - centre.x(), dy: square.y() - centre.y(), piece: Some(write_piece(piece)) }
+}
+
+pub(super) fn read_placed(centre: Square, placed: wire::PlacedPiece) -> Result<(Square, Piece), BadFrame> {
+    let near = placed.dx.unsigned_abs().max(placed.dy.unsigned_abs()) <= SNAPSHOT_RADIUS.into();
+    let square = near.then(|| centre.offset(placed.dx, placed.dy)).flatten();
+    Ok((required(square, "a piece outside its snapshot")?, read_piece(placed.piece)?))
 }
 
 fn read_snapshot(snapshot: wire::Snapshot) -> Result<Snapshot, BadFrame> {
     let centre = read_square(snapshot.x, snapshot.y)?;
-    let mut pieces = Vec::with_capacity(snapshot.pieces.len());
-    for placed in snapshot.pieces {
-        let near = placed.dx.unsigned_abs().max(placed.dy.unsigned_abs()) <= SNAPSHOT_RADIUS.into();
-        let square = near.then(|| centre.offset(placed.dx, placed.dy)).flatten();
-        pieces.push((required(square, "a piece outside its snapshot")?, read_piece(placed.piece)?));
-    }
+    let pieces: Vec<_> = snapshot.pieces.into_iter().map(|it| read_placed(centre, it)).collect::<Result<_, _>>()?;
     Ok(Snapshot { centre, seq: snapshot.seq, layout: Layout::of(Area::around(centre, SNAPSHOT_RADIUS), pieces) })
-}
-
-fn write_batch(batch: &Batch) -> wire::Batch {
-    let write_moved = |moved: &Moved| wire::MovedPiece {
-        x: moved.to.x() as u32,
-        y: moved.to.y() as u32,
-        seq: moved.seq,
-        piece: Some(write_piece(moved.piece)),
-    };
-    wire::Batch {
-        moves: batch.moves.iter().map(write_moved).collect(),
-        captures: batch.captures.iter().map(|it| wire::Capture { piece_id: it.piece.0, seq: it.seq }).collect(),
-    }
 }
 
 fn read_batch(batch: wire::Batch) -> Result<Batch, BadFrame> {

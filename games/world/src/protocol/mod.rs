@@ -1,7 +1,9 @@
 //! What clients and the server say to each other, in the wire format of One Million Chessboards.
 
+mod batches;
 mod codec;
 pub mod http;
+mod snapshots;
 
 pub use codec::{BadFrame, CLIENT_FRAME_MAX, compress, decompress};
 

@@ -54,18 +54,30 @@ impl Board {
     /// Every chessboard that has been touched, with its first square.
     pub fn touched(&self) -> impl Iterator<Item = (Square, &Words)> {
         let sectors = self.sectors.iter().enumerate().filter_map(|(index, sector)| Some((index, sector.as_deref()?)));
-        sectors.flat_map(|(index, sector)| {
-            sector.iter().enumerate().filter_map(move |(slot, words)| {
-                let (bx, by) = (index % SECTORS_ACROSS * 5 + slot % 5, index / SECTORS_ACROSS * 5 + slot / 5);
-                Some((Square::new(bx * 8, by * 8)?, words.as_deref()?))
-            })
-        })
+        sectors.flat_map(|(index, sector)| boards_of(index, sector))
     }
 
-    pub fn layout(&self, area: Area) -> Layout {
+    /// An area as it now is, for the price of at most 16 pointers.
+    pub fn freeze(&self, area: Area) -> Frozen {
+        let index = |(column, row)| usize::from(row) * SECTORS_ACROSS + usize::from(column);
+        let sectors = area.tiles(SECTOR_SIDE).map(index).filter_map(|at| Some((at, self.sectors[at].clone()?)));
+        Frozen { area, sectors: sectors.collect() }
+    }
+}
+
+/// The touched sectors of an area, by their index. Later moves do not change them.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Frozen {
+    area: Area,
+    sectors: Vec<(usize, Arc<Sector>)>,
+}
+
+impl Frozen {
+    pub fn layout(&self) -> Layout {
+        let area = self.area;
         let mut layout = Layout::fresh(area);
-        let boards = area.tiles(8).filter_map(|(bx, by)| Square::new(bx * 8, by * 8));
-        for (first, words) in boards.filter_map(|first| Some((first, self.words(first)?))) {
+        let boards = self.sectors.iter().flat_map(|(index, sector)| boards_of(*index, sector));
+        for (first, words) in boards.filter(|(first, _)| first.board().overlap(area).is_some()) {
             for (square, word) in first.board().squares().zip(words).filter(|(square, _)| area.contains(*square)) {
                 let start = Piece::starting_on(square);
                 if *word != pack(start) {
@@ -77,6 +89,13 @@ impl Board {
         layout.sort();
         layout
     }
+}
+
+fn boards_of(index: usize, sector: &Sector) -> impl Iterator<Item = (Square, &Words)> {
+    sector.iter().enumerate().filter_map(move |(slot, words)| {
+        let (bx, by) = (index % SECTORS_ACROSS * 5 + slot % 5, index / SECTORS_ACROSS * 5 + slot / 5);
+        Some((Square::new(bx * 8, by * 8)?, words.as_deref()?))
+    })
 }
 
 impl Position for Board {

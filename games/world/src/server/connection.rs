@@ -7,7 +7,7 @@ use std::time::Duration;
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use futures_util::stream::{FuturesUnordered, SplitSink, SplitStream};
 use futures_util::{FutureExt, SinkExt, StreamExt};
-use simul_kit::{Host, TimedOut};
+use simul_kit::{Host, Time, TimedOut};
 use simul_web::tungstenite;
 use tokio::sync::Notify;
 use tokio::sync::mpsc::{self, error::TrySendError};
@@ -17,10 +17,12 @@ use super::hub::SessionId;
 use super::session::{Ending, Newcomer, Outgoing};
 use super::writer::Command;
 use crate::bugs::probes;
-use crate::protocol::{self, ClientMessage};
+use crate::protocol::{self, ClientMessage, ServerMessage};
 
 /// How long a connection that is ending has to take its last frames.
 pub const FAREWELL: Duration = Duration::from_secs(1);
+/// Frames that are ready together are written together, up to this size.
+pub const GATHERED_BYTES: usize = 1024;
 const WRITE_WITHIN: Duration = Duration::from_secs(30);
 
 type Sink = SplitSink<WebSocket, Message>;
@@ -73,7 +75,7 @@ async fn read(shared: &Shared, id: SessionId, stream: &mut SplitStream<WebSocket
             None => return Ending::Left,
         };
         let Ok(message) = ClientMessage::decode(&frame) else { return Ending::Undecodable };
-        let handled = shared.hub.lock().handle_message(id, message, shared.host.now());
+        let handled = shared.with_hub(|hub| hub.handle_message(id, message, shared.host.now()));
         match handled {
             Ok(Some((action, token))) => shared.submit(Command::Act(action, Some((id, token)))).await,
             Ok(None) => {}
@@ -84,8 +86,9 @@ async fn read(shared: &Shared, id: SessionId, stream: &mut SplitStream<WebSocket
 
 /// Keeps the session's time, and queues what it has to send.
 async fn pump(shared: &Shared, id: SessionId, bell: &Notify, queue: mpsc::Sender<Outgoing>) -> Ending {
+    let (mut alarm_at, mut alarm) = (Time::MAX, shared.host.sleep_until(Time::MAX));
     loop {
-        let (ready, due) = shared.hub.lock().poll(id, shared.host.now());
+        let (ready, due) = shared.poll_timed(id);
         for outgoing in ready {
             if let Outgoing::End(ending) = outgoing {
                 return ending;
@@ -98,22 +101,31 @@ async fn pump(shared: &Shared, id: SessionId, bell: &Notify, queue: mpsc::Sender
                 }
             }
         }
+        // An alarm that is too early does no harm, and keeping it saves setting one for every message.
+        if due < alarm_at {
+            (alarm_at, alarm) = (due, shared.host.sleep_until(due));
+        }
         tokio::select! {
             biased;
             () = bell.notified() => {}
-            () = shared.host.sleep_until(due) => {}
+            () = &mut alarm => alarm_at = Time::MAX,
         }
     }
 }
 
 async fn write(host: &Host, sink: &mut Sink, queued: &mut mpsc::Receiver<Outgoing>) -> Ending {
+    let binary = |message: ServerMessage| Message::Binary(protocol::compress(message.encode()).into());
     while let Some(outgoing) = queued.recv().await {
         let frame = match outgoing {
-            Outgoing::Message(message) => Message::Binary(protocol::compress(message.encode()).into()),
+            Outgoing::Message(message) => binary(message),
+            Outgoing::Snapshot(negative) => binary(negative.develop()),
             Outgoing::Heartbeat => Message::Ping(Default::default()),
             Outgoing::End(ending) => return ending,
         };
-        match host.timeout(WRITE_WITHIN, sink.send(frame)).await {
+        // The answers of one commit leave in one system call.
+        let last = queued.is_empty();
+        let sending = async { if last { sink.send(frame).await } else { sink.feed(frame).await } };
+        match host.timeout(WRITE_WITHIN, sending).await {
             Ok(Ok(())) => {}
             Ok(Err(_)) => break,
             Err(TimedOut) => return Ending::SlowReader,

@@ -7,6 +7,7 @@ use rand::Rng;
 use rand::seq::{IndexedRandom, IteratorRandom};
 use rustc_hash::FxHashMap;
 use simul_kit::{Random, Time};
+use tokio::sync::Notify;
 
 use super::addresses::{Addresses, Bans};
 use super::overview::Overview;
@@ -17,7 +18,7 @@ use crate::config::Config;
 use crate::history::Action;
 use crate::protocol::http::Statistics;
 use crate::protocol::{ClientMessage, ServerMessage, Token};
-use crate::rules::{Area, Colour, Piece, Square};
+use crate::rules::{Area, Colour, Effect, Piece, Square};
 
 const ZONE_SIDE: u16 = 50;
 const ACTIVE_FOR: Duration = Duration::from_secs(15);
@@ -28,6 +29,11 @@ pub type SessionId = u64;
 pub type Asker = Option<(SessionId, Token)>;
 type Zone = (u16, u16);
 
+fn zones_of(anchors: [Square; 2]) -> impl Iterator<Item = Zone> {
+    let [first, second] = anchors.map(|anchor| anchor.tile(ZONE_SIDE));
+    [first].into_iter().chain((second != first).then_some(second))
+}
+
 pub struct Hub {
     pub state: State,
     pub overview: Overview,
@@ -35,6 +41,8 @@ pub struct Hub {
     pub bans: Bans,
     /// Once set, no connection and no move is taken.
     pub stopping: bool,
+    /// To be rung once the lock is released, since waking a task can take a system call.
+    pub bells: Vec<Arc<Notify>>,
     sessions: FxHashMap<SessionId, Session>,
     /// The sessions with an anchor in each zone. A move is offered to the 3 by 3 zones around it.
     zones: FxHashMap<Zone, Vec<SessionId>>,
@@ -54,6 +62,7 @@ impl Hub {
             addresses: Addresses::new(config.limited.then_some(config.limits)),
             bans: Bans::default(),
             stopping: false,
+            bells: Vec::new(),
             sessions: FxHashMap::default(),
             zones: FxHashMap::default(),
             sides: [0; 2],
@@ -111,11 +120,11 @@ impl Hub {
     }
 
     fn register(&mut self, id: SessionId, anchors: [Square; 2]) {
-        anchors.into_iter().for_each(|anchor| self.zones.entry(anchor.tile(ZONE_SIDE)).or_default().push(id));
+        zones_of(anchors).for_each(|zone| self.zones.entry(zone).or_default().push(id));
     }
 
     fn unregister(&mut self, id: SessionId, anchors: [Square; 2]) {
-        for zone in anchors.map(|anchor| anchor.tile(ZONE_SIDE)) {
+        for zone in zones_of(anchors) {
             let members = self.zones.entry(zone).or_default();
             members.retain(|member| *member != id);
             if members.is_empty() {
@@ -134,7 +143,8 @@ impl Hub {
         let before = session.anchors();
         let result = act(session, &self.state, &mut self.rng);
         let after = session.anchors();
-        if before.map(|anchor| anchor.tile(ZONE_SIDE)) != after.map(|anchor| anchor.tile(ZONE_SIDE)) {
+        self.bells.extend(session.take_bell());
+        if before != after && !zones_of(before).eq(zones_of(after)) {
             self.unregister(id, before);
             self.register(id, after);
         }
@@ -179,6 +189,7 @@ impl Hub {
             }
             None => {}
         }
+        self.bells.extend(self.sessions.get_mut(&id).and_then(Session::take_bell));
         Ok(None)
     }
 
@@ -202,15 +213,25 @@ impl Hub {
                         session.send(ServerMessage::Accepted { token, seq, captured })
                     });
                 }
-                for id in self.audience([effect.mover.from, effect.mover.to]) {
-                    self.with_session(id, |session, _, rng| session.handle_move(seq, effect, rng, now));
-                }
-                return;
+                return self.offer(effect, now);
             }
         };
         for id in self.audience(pieces.iter().map(|(square, _)| *square)) {
             self.with_session(id, |session, _, _| session.send_in_order(message.clone()));
         }
+    }
+
+    /// Offers the latest move to the sessions with an anchor in the zones around it.
+    fn offer(&mut self, effect: &Effect, now: Time) {
+        let (path, reach) = (Area::from([effect.mover.from, effect.mover.to]), i32::from(ZONE_SIDE));
+        let near = Area { first: path.first.towards(-reach, -reach), last: path.last.towards(reach, reach) };
+        near.tiles(ZONE_SIDE).filter_map(|zone| self.zones.get(&zone)).flatten().for_each(|id| {
+            let session = self.sessions.get_mut(id).expect("a session leaves its zones as it goes");
+            session.handle_move(self.state.tally.seq, effect, &mut self.rng, now);
+            if let Some(bell) = session.take_bell() {
+                self.bells.push(bell);
+            }
+        });
     }
 
     /// The sessions with an anchor in the zones around any of these squares, once each.
@@ -227,7 +248,10 @@ impl Hub {
 
     pub fn end_all(&mut self) {
         self.stopping = true;
-        self.sessions.values_mut().for_each(|session| session.end(Ending::Stopping));
+        for session in self.sessions.values_mut() {
+            session.end(Ending::Stopping);
+            self.bells.extend(session.take_bell());
+        }
     }
 
     pub fn statistics(&self) -> Statistics {

@@ -54,6 +54,15 @@ struct Shared {
 }
 
 impl Shared {
+    /// The way to the hub for anything that may give a session work.
+    fn with_hub<T>(&self, act: impl FnOnce(&mut Hub) -> T) -> T {
+        let mut hub = self.hub.lock();
+        let (result, bells) = (act(&mut hub), std::mem::take(&mut hub.bells));
+        drop(hub);
+        bells.iter().for_each(|bell| bell.notify_one());
+        result
+    }
+
     async fn submit(&self, command: Command) {
         // The writer is gone only when the service has ended, which ends every connection too.
         _ = self.commands.send(command).await;
@@ -164,7 +173,7 @@ impl Service {
             () = checkpointer.run() => Ok(()),
             never = shared.keep_house() => never,
         };
-        shared.hub.lock().end_all();
+        shared.with_hub(Hub::end_all);
         ended?;
         let deadline = shared.host.now() + connection::FAREWELL;
         while shared.hub.lock().statistics().connected_users > 0 && shared.host.now() < deadline {

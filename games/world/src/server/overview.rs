@@ -46,8 +46,10 @@ impl Overview {
 
     pub fn handle_move(&mut self, effect: &Effect, now: Time) {
         // A castle stays on its board, so only the mover can change cells.
-        self.adjust(effect.mover.from, effect.mover.piece, -1);
-        self.adjust(effect.mover.to, effect.mover.piece, 1);
+        if effect.mover.from.tile(CELL_SIDE) != effect.mover.to.tile(CELL_SIDE) {
+            self.adjust(effect.mover.from, effect.mover.piece, -1);
+            self.adjust(effect.mover.to, effect.mover.piece, 1);
+        }
         if let Some((square, victim)) = effect.victim {
             self.adjust(square, victim, -1);
             let ring = &mut self.captures[victim.colour as usize];

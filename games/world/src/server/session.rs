@@ -8,6 +8,7 @@ use simul_kit::{Random, Time};
 use tokio::sync::Notify;
 
 use super::addresses::{Address, Standing};
+use super::board::Frozen;
 use super::state::State;
 use crate::bucket::Bucket;
 use crate::bugs::{Bug, Planted};
@@ -39,15 +40,36 @@ pub enum Ending {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Outgoing {
     Message(ServerMessage),
+    Snapshot(Negative),
     /// A WebSocket ping.
     Heartbeat,
     End(Ending),
 }
 
+/// A snapshot that has been taken under the hub's lock, to be worked out when it is sent.
+#[derive(Debug, PartialEq, Eq)]
+pub struct Negative {
+    /// The first one comes with the session's colour.
+    pub greeting: Option<Colour>,
+    pub centre: Square,
+    seq: Seq,
+    squares: Frozen,
+}
+
+impl Negative {
+    pub fn develop(self) -> ServerMessage {
+        let snapshot = Snapshot { centre: self.centre, seq: self.seq, layout: self.squares.layout() };
+        match self.greeting {
+            Some(colour) => ServerMessage::InitialState { colour, position: self.centre, snapshot },
+            None => ServerMessage::Snapshot(snapshot),
+        }
+    }
+}
+
 /// What waits on its way while the server imitates the original's disorder.
 enum Held {
     Move(Seq, Effect),
-    Snapshot(ServerMessage),
+    Snapshot(Negative),
 }
 
 /// Who is joining, and what they ask for.
@@ -71,6 +93,10 @@ pub struct Session {
     config: Arc<Config>,
     planted: Planted,
     bell: Arc<Notify>,
+    /// Whether the bell is to be rung.
+    ring: bool,
+    /// The last move that it was offered, which it may be again through another zone.
+    offered: Seq,
     messages: Bucket,
     moves: Bucket,
     courtesies: Bucket,
@@ -108,6 +134,8 @@ impl Session {
             centre: place.1,
             planted,
             bell: newcomer.bell,
+            ring: false,
+            offered: 0,
             messages,
             moves,
             courtesies: Bucket::new(config.imitate.silence.then(|| Rate::new(1.5, 3))),
@@ -132,8 +160,7 @@ impl Session {
     }
 
     pub fn greet(&mut self, state: &State, rng: &mut Random, now: Time) {
-        let (colour, position, snapshot) = (self.colour, self.position, self.take_snapshot(state));
-        self.send_snapshot(ServerMessage::InitialState { colour, position, snapshot }, rng, now);
+        self.send_snapshot(Some(self.colour), state, rng, now);
     }
 
     pub fn handle_pong(&mut self, now: Time) {
@@ -160,7 +187,7 @@ impl Session {
 
     pub fn handle_subscribe(&mut self, position: Square, now: Time) {
         (self.position, self.active_at) = (position, now);
-        self.bell.notify_one();
+        self.ring = true;
     }
 
     pub fn send(&mut self, message: ServerMessage) {
@@ -179,12 +206,22 @@ impl Session {
     }
 
     fn push(&mut self, outgoing: Outgoing) {
+        self.ring |= self.outbox.is_empty();
         self.outbox.push(outgoing);
-        self.bell.notify_one();
+    }
+
+    /// The bell, if it is to be rung.
+    #[inline]
+    pub fn take_bell(&mut self) -> Option<Arc<Notify>> {
+        std::mem::take(&mut self.ring).then(|| self.bell.clone())
     }
 
     /// Takes somebody's move into the next batch, if it is within earshot.
+    #[inline]
     pub fn handle_move(&mut self, seq: Seq, effect: &Effect, rng: &mut Random, now: Time) {
+        if std::mem::replace(&mut self.offered, seq) == seq {
+            return;
+        }
         let near = |square: Square| self.anchors().iter().any(|anchor| anchor.distance(square) <= EARSHOT);
         let leaves = near(effect.mover.from) && !self.planted.is(Bug::DeparturesUnheard);
         if !leaves && !near(effect.mover.to) {
@@ -202,18 +239,19 @@ impl Session {
 
     fn hold(&mut self, until: Time, held: Held) {
         self.held.insert(self.held.partition_point(|(due, _)| *due <= until), (until, held));
-        self.bell.notify_one();
+        self.ring = true;
     }
 
     fn gather(&mut self, seq: Seq, effect: &Effect, now: Time) {
-        self.batch.moves.extend(effect.steps().map(|step| Moved { seq, to: step.to, piece: step.piece }));
-        self.batch.captures.extend(effect.victim.map(|(_, victim)| Captured { seq, piece: victim.id }));
+        effect.steps().for_each(|step| self.batch.moves.push(Moved { seq, to: step.to, piece: step.piece }));
+        effect.victim.iter().for_each(|(_, victim)| self.batch.captures.push(Captured { seq, piece: victim.id }));
         if self.batch.moves.len() >= BATCH_MAX {
             self.flush();
+            self.batch.moves.reserve(BATCH_MAX);
         } else if self.flush_at.is_none() {
             self.flush_at = Some(self.beat_after(now));
             if self.flush_at != self.next_beat {
-                self.bell.notify_one();
+                self.ring = true;
             }
         }
     }
@@ -232,16 +270,16 @@ impl Session {
         }
     }
 
-    fn take_snapshot(&mut self, state: &State) -> Snapshot {
+    fn send_snapshot(&mut self, greeting: Option<Colour>, state: &State, rng: &mut Random, now: Time) {
         self.centre = self.position;
-        let layout = state.board.layout(Area::around(self.centre, SNAPSHOT_RADIUS));
-        Snapshot { centre: self.centre, seq: state.tally.seq, layout }
-    }
-
-    fn send_snapshot(&mut self, message: ServerMessage, rng: &mut Random, now: Time) {
-        let Some(delay) = self.disorder(rng) else { return self.send_in_order(message) };
+        let squares = state.board.freeze(Area::around(self.centre, SNAPSHOT_RADIUS));
+        let negative = Negative { greeting, centre: self.centre, seq: state.tally.seq, squares };
+        let Some(delay) = self.disorder(rng) else {
+            self.flush();
+            return self.push(Outgoing::Snapshot(negative));
+        };
         let snapshots = self.held.iter().filter(|(_, held)| matches!(held, Held::Snapshot(_)));
-        self.hold(snapshots.map(|(due, _)| *due).fold(now + delay, Time::max), Held::Snapshot(message));
+        self.hold(snapshots.map(|(due, _)| *due).fold(now + delay, Time::max), Held::Snapshot(negative));
     }
 
     fn wants_snapshot(&self) -> bool {
@@ -264,7 +302,7 @@ impl Session {
         while self.held.first().is_some_and(|(due, _)| *due <= now) {
             match self.held.remove(0).1 {
                 Held::Move(seq, effect) => self.gather(seq, &effect, now),
-                Held::Snapshot(message) => self.send(message),
+                Held::Snapshot(negative) => self.push(Outgoing::Snapshot(negative)),
             }
         }
         self.next_beat.take_if(|due| *due <= now);
@@ -274,8 +312,7 @@ impl Session {
         }
         let periodic = beat(&mut self.periodic_at, self.config.snapshot_interval.0, now) && self.fresh_until <= now;
         if periodic || (self.wants_snapshot() && self.snapshots.take(now)) {
-            let snapshot = self.take_snapshot(state);
-            self.send_snapshot(ServerMessage::Snapshot(snapshot), rng, now);
+            self.send_snapshot(None, state, rng, now);
             self.fresh_until = now + SNAPSHOT_FRESH_FOR.min(self.config.snapshot_interval.0 / 2);
         }
         if beat(&mut self.heartbeat_at, HEARTBEAT, now) {
@@ -284,6 +321,7 @@ impl Session {
         if now - self.heard_at >= IDLE_MAX {
             self.end(Ending::Idle);
         }
+        self.ring = false;
         std::mem::take(&mut self.outbox)
     }
 }

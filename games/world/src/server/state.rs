@@ -15,11 +15,11 @@ pub enum Change {
 }
 
 impl Change {
-    fn writes(&self) -> Vec<(Square, Option<Piece>)> {
+    fn write(&self, mut set: impl FnMut(Square, Option<Piece>)) {
         match self {
-            Self::Moved(effect) => effect.writes().collect(),
-            Self::Adopted(pieces) => pieces.iter().map(|(square, piece)| (*square, Some(piece.adopted()))).collect(),
-            Self::Removed(pieces) => pieces.iter().map(|(square, _)| (*square, None)).collect(),
+            Self::Moved(effect) => effect.writes().for_each(|(square, piece)| set(square, piece)),
+            Self::Adopted(pieces) => pieces.iter().for_each(|(square, piece)| set(*square, Some(piece.adopted()))),
+            Self::Removed(pieces) => pieces.iter().for_each(|(square, _)| set(*square, None)),
         }
     }
 }
@@ -95,7 +95,7 @@ impl State {
 
     /// Applies a change that a draft of this state worked out. Changes go in the draft's order.
     pub fn apply(&mut self, change: &Change) {
-        change.writes().into_iter().for_each(|(square, piece)| self.board.set(square, piece));
+        change.write(|square, piece| self.board.set(square, piece));
         self.tally.count(change);
     }
 }
@@ -119,7 +119,7 @@ impl Draft<'_> {
             Action::Adopt(square, only) => Change::Adopted(self.pieces_on_board(square, only)),
             Action::Remove(square, only) => Change::Removed(self.pieces_on_board(square, only)),
         };
-        self.written.extend(change.writes());
+        change.write(|square, piece| _ = self.written.insert(square, piece));
         self.tally.count(&change);
         Some(change)
     }

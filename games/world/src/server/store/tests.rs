@@ -64,7 +64,7 @@ async fn commit(open: &mut Recovered, action: Action) {
 }
 
 fn picture(state: &State) -> (Tally, Layout) {
-    (state.tally, state.board.layout(Area::around(square(0, 0), 47)))
+    (state.tally, state.board.freeze(Area::around(square(0, 0), 47)).layout())
 }
 
 #[tokio::test]

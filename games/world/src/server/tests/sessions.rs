@@ -12,7 +12,7 @@ use crate::protocol::{ClientMessage, ServerMessage};
 use crate::rules::{Colour, CrossBoard, Square};
 use crate::server::addresses::Standing;
 use crate::server::hub::{Asker, Hub, SessionId};
-use crate::server::session::{Ending, Newcomer, Outgoing};
+use crate::server::session::{Ending, Negative, Newcomer, Outgoing};
 use crate::server::state::State;
 use crate::testing::{normal, square};
 
@@ -43,7 +43,7 @@ impl Room {
         let address = std::net::IpAddr::from(Ipv4Addr::LOCALHOST).into();
         let id = self.hub.join(Newcomer { address, standing, colour, position, bell: Arc::default() }, self.now);
         match self.hub.poll(id, self.now).0[..] {
-            [Outgoing::Message(ServerMessage::InitialState { colour, position, .. })] => (id, colour, position),
+            [Outgoing::Snapshot(Negative { greeting: Some(colour), centre, .. })] => (id, colour, centre),
             ref other => panic!("{other:?}"),
         }
     }
@@ -78,7 +78,7 @@ impl Room {
 
     fn heard(&mut self, id: SessionId) -> String {
         let tell = |outgoing| match outgoing {
-            Outgoing::Message(ServerMessage::Snapshot(snapshot)) => format!("snapshot:{}", snapshot.centre.x()),
+            Outgoing::Snapshot(snapshot) => format!("snapshot:{}", snapshot.centre.x()),
             Outgoing::Message(ServerMessage::Batch(batch)) => format!("batch:{}", batch.moves.len()),
             Outgoing::Message(ServerMessage::Accepted { .. }) => "yes".into(),
             Outgoing::Message(ServerMessage::Rejected { .. }) => "no".into(),

@@ -1,0 +1,107 @@
+//! A batch's bytes. Every watcher gets its own, and prost, which sizes each entry at each depth, takes four times as
+//! long to write the same.
+
+use super::Batch;
+use super::snapshots::{message_key, number_key};
+use crate::rules::{Colour, Flags, Piece};
+
+/// In the order of their fields, from 4.
+const FLAGS: [Flags; 8] = [
+    Flags::JUST_DOUBLE_MOVED,
+    Flags::KING_KILLER,
+    Flags::KING_PAWNER,
+    Flags::QUEEN_KILLER,
+    Flags::QUEEN_PAWNER,
+    Flags::ADOPTED_KILLER,
+    Flags::ADOPTED,
+    Flags::CAPTURED_OTHER_TYPE,
+];
+
+/// The whole envelope.
+pub fn write(batch: &Batch) -> Vec<u8> {
+    let mut body = Vec::with_capacity(32 * batch.moves.len());
+    for moved in &batch.moves {
+        put_short(&mut body, 1, |out| {
+            put_number(out, 1, moved.to.x() as u64);
+            put_number(out, 2, moved.to.y() as u64);
+            put_number(out, 3, moved.seq);
+            put_short(out, 4, |out| put_piece(out, moved.piece));
+        });
+    }
+    for captured in &batch.captures {
+        put_short(&mut body, 2, |out| {
+            put_number(out, 1, captured.piece.0.into());
+            put_number(out, 2, captured.seq);
+        });
+    }
+    let mut head = vec![message_key(3)];
+    prost::encoding::encode_varint(body.len() as u64, &mut head);
+    [head, body].concat()
+}
+
+#[inline]
+fn put_piece(out: &mut Vec<u8>, piece: Piece) {
+    put_number(out, 1, piece.id.0.into());
+    put_number(out, 2, piece.kind as u64);
+    put_number(out, 3, (piece.colour == Colour::White).into());
+    (4..12).zip(FLAGS).for_each(|(field, flag)| put_number(out, field, piece.flags.has(flag).into()));
+    put_number(out, 12, piece.moves.into());
+    put_number(out, 13, piece.captures.into());
+}
+
+/// A message of under 128 bytes.
+#[inline]
+fn put_short(out: &mut Vec<u8>, field: u8, put: impl FnOnce(&mut Vec<u8>)) {
+    out.extend_from_slice(&[message_key(field), 0]);
+    let start = out.len();
+    put(out);
+    out[start - 1] = (out.len() - start) as u8;
+}
+
+#[inline(always)]
+fn put_number(out: &mut Vec<u8>, field: u8, mut value: u64) {
+    if value == 0 {
+        return;
+    }
+    out.push(number_key(field));
+    while value >= 0x80 {
+        out.push(value as u8 | 0x80);
+        value >>= 7;
+    }
+    out.push(value as u8);
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use prost::Message;
+
+    use super::*;
+    use crate::protocol::codec::wire;
+    use crate::protocol::{Captured, Moved, ServerMessage};
+    use crate::rules::{Kind, PieceId};
+    use crate::testing::{seeded, square};
+
+    fn of_any_length() -> impl Strategy<Value = u64> {
+        (any::<u64>(), 0..=64u32).prop_map(|(number, shift)| number.unbounded_shr(shift))
+    }
+
+    proptest! {
+        #![proptest_config(seeded(300))]
+
+        #[test]
+        fn the_bytes_are_prosts(entries in prop::collection::vec((prop::array::uniform6(of_any_length()), 0..0x400u16), 0..12)) {
+            let mut batch = Batch::default();
+            for ([seq, x, y, id, moves, captures], flags) in entries {
+                let (kind, colour) = (Kind::ALL[(seq % 7) as usize], Colour::white_if(id % 2 == 0));
+                let (id, flags) = (PieceId(id as u32), Flags(flags & 0x27F));
+                let piece = Piece { id, kind, colour, flags, moves: moves as u16, captures: captures as u16 };
+                batch.moves.push(Moved { seq, to: square((x % 8000) as i32, (y % 8000) as i32), piece });
+                batch.captures.extend((x % 2 == 0).then_some(Captured { seq, piece: id }));
+            }
+            let bytes = write(&batch);
+            prop_assert_eq!(&wire::FromServer::decode(&bytes[..]).unwrap().encode_to_vec(), &bytes);
+            prop_assert_eq!(ServerMessage::decode(&bytes).unwrap(), ServerMessage::Batch(batch));
+        }
+    }
+}
