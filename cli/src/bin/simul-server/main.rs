@@ -17,6 +17,9 @@ use simul_kit::Host;
 use simul_kit::harness::BAD_INPUT;
 use tokio::signal::unix::{SignalKind, signal};
 
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 type Failure = Box<dyn Error>;
 
 /// Serves rated chess and the shared world on one port

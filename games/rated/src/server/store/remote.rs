@@ -11,6 +11,8 @@ use super::sqlite::Database;
 use crate::server::wire::{decode, encode};
 
 const MOST_FRAME_BYTES: usize = 256 << 20;
+/// Transactions on one connection.
+const SIZED_EVERY: u64 = 256;
 
 /// Batches of requests go one way, and their replies the other.
 pub type Connection = Framed<Stream, LengthDelimitedCodec>;
@@ -32,11 +34,15 @@ pub async fn serve(host: Host, mut listener: Listener, database: Database) {
 }
 
 async fn answer(host: Host, mut connection: Connection, database: Database) -> Option<()> {
-    loop {
+    for number in 0u64.. {
         let requests = decode(&connection.next().await?.ok()?)?;
         let (replies, _) = database.transact(&host, requests).await;
         connection.send(encode(&replies)).await.ok()?;
+        if number % SIZED_EVERY == 0 {
+            database.count_bytes(&host);
+        }
     }
+    None
 }
 
 /// Runs `requests` in one transaction. A failed or cancelled call leaves no connection in `kept`.

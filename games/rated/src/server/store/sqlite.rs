@@ -2,10 +2,12 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Duration;
 
 use futures_util::FutureExt;
 use parking_lot::{Mutex, MutexGuard};
+use rusqlite::config::DbConfig;
 use rusqlite::types::{Assign, ValueRef};
 use rusqlite::{Connection, ErrorCode, ToSql, params_from_iter};
 use simul_kit::Host;
@@ -19,15 +21,21 @@ const CACHED_STATEMENTS: usize = 128;
 
 /// An open database.
 #[derive(Clone)]
-pub struct Database(Arc<Mutex<Connection>>);
+pub struct Database {
+    connection: Arc<Mutex<Connection>>,
+    counted_bytes: Arc<AtomicU64>,
+}
 
 impl Database {
     /// Opens or makes the file, for this process alone. A commit returns once it is synced. This blocks.
+    ///
+    /// Each live game writes the same pages again and again, so the cache and the log between checkpoints are 64 MiB.
     pub fn open(path: &Path) -> Stored<Self> {
         let opened = Connection::open(path).and_then(|connection| {
             connection.busy_timeout(Duration::from_secs(1))?;
             connection.execute_batch(
                 "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;
+                 PRAGMA cache_size = -65536; PRAGMA wal_autocheckpoint = 16384;
                  BEGIN EXCLUSIVE; COMMIT",
             )?;
             Ok(connection)
@@ -40,17 +48,32 @@ impl Database {
 
     /// An empty database that lasts as long as a clone of it does.
     pub fn in_memory() -> Self {
-        Self::new(Connection::open_in_memory().expect("only a lack of memory can fail this"))
+        // A large sort would otherwise spill into a real file.
+        let opened =
+            Connection::open_in_memory().and_then(|it| it.execute_batch("PRAGMA temp_store = MEMORY").map(|()| it));
+        Self::new(opened.expect("only a lack of memory can fail this"))
     }
 
     fn new(connection: Connection) -> Self {
+        // Otherwise a statement with `LIMIT ?` is planned again for each new value.
+        connection
+            .set_db_config(DbConfig::SQLITE_DBCONFIG_ENABLE_QPSG, true)
+            .expect("the bundled SQLite has this setting");
         connection.set_prepared_statement_cache_capacity(CACHED_STATEMENTS);
-        Self(Arc::new(Mutex::new(connection)))
+        Self { connection: Arc::new(Mutex::new(connection)), counted_bytes: Arc::default() }
     }
 
     /// The one connection, once nobody else has it. This blocks.
     pub fn connection(&self) -> MutexGuard<'_, Connection> {
-        self.0.lock()
+        self.connection.lock()
+    }
+
+    /// Brings the counter `rated.store_bytes` up to the size of its pages. This blocks.
+    pub fn count_bytes(&self, host: &Host) {
+        let sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
+        if let Ok(bytes) = self.connection().query_one(sql, [], |row| row.get(0).map(i64::cast_unsigned)) {
+            host.count("rated.store_bytes", bytes.saturating_sub(self.counted_bytes.fetch_max(bytes, Relaxed)));
+        }
     }
 
     /// Runs `requests` in one transaction, and says how long it waited for the connection.

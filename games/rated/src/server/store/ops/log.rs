@@ -80,12 +80,7 @@ impl Batch {
         }
         let mut held = leases::hold(tx, self.node).await?;
         let holds = |game, epoch| held.contains(&Lease { shard: shard_of(game), epoch });
-        let reports = self.turns.iter().filter(|turn| holds(turn.game, turn.epoch));
-        tx.execute_each(
-            "UPDATE turns SET epoch = ?2, ply = ?3, used_us = ?4, since_us = ?5 WHERE game_id = ?1",
-            reports.map(|turn| values![turn.game, turn.epoch, turn.ply, turn.used_us, turn.since_us]).collect(),
-        )
-        .await?;
+        report_turns(tx, self.turns.iter().filter(|turn| holds(turn.game, turn.epoch)).collect()).await?;
         let allowed: Vec<bool> =
             self.appends.iter().map(|append| holds(append.game, append.epoch) || tx.planted.no_fencing).collect();
         let appended = append_all(tx, &self.appends, &allowed).await?;
@@ -105,6 +100,16 @@ impl Batch {
         }
         Ok(receipt)
     }
+}
+
+/// SQLite rewrites an index entry whenever its column is set, so the epoch is set only where it is new.
+async fn report_turns(tx: &mut Tx<'_>, turns: Vec<&TurnReport>) -> Stored<()> {
+    let row = |turn: &&TurnReport| values![turn.game, turn.epoch, turn.ply, turn.used_us, turn.since_us];
+    let usual = "UPDATE turns SET ply = ?3, used_us = ?4, since_us = ?5 WHERE game_id = ?1 AND epoch = ?2";
+    let done = tx.execute_each(usual, turns.iter().map(row).collect()).await?;
+    let firsts = turns.iter().zip(done).filter(|(_, done)| !done).map(|(turn, _)| row(turn)).collect();
+    let first = "UPDATE turns SET epoch = ?2, ply = ?3, used_us = ?4, since_us = ?5 WHERE game_id = ?1";
+    tx.execute_each(first, firsts).await.map(drop)
 }
 
 async fn append_all(tx: &mut Tx<'_>, appends: &[Append], allowed: &[bool]) -> Stored<Vec<Appended>> {
