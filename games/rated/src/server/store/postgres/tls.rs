@@ -1,13 +1,13 @@
 //! The TLS settings of a PostgreSQL URL, as libpq spells them. Whenever a certificate is verified, so is its name.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use percent_encoding::percent_decode_str;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
-use rustls::crypto::{WebPkiSupportedAlgorithms, ring, verify_tls12_signature, verify_tls13_signature};
-use rustls::pki_types::pem::PemObject;
+use rustls::crypto::{WebPkiSupportedAlgorithms, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
+use rustls::{ClientConfig, DigitallySignedStruct, Error, SignatureScheme};
 
 use crate::server::store::StoreError;
 use crate::server::store::sql::Stored;
@@ -24,32 +24,16 @@ pub fn split_off(url: &str) -> Stored<(String, ClientConfig)> {
             _ => kept.push(pair),
         }
     }
-    #[expect(deprecated, reason = "the other provider, AWS-LC, adds minutes to a build")]
-    let provider = Arc::new(ring::default_provider());
-    let unverified = Arc::new(AnyCertificate(provider.signature_verification_algorithms));
-    let builder = ClientConfig::builder_with_provider(provider);
-    let builder = builder.with_safe_default_protocol_versions().map_err(StoreError::of)?;
+    let builder = simul_tls::client();
     let builder = if verify || roots.is_some() {
         kept.push("sslmode=require");
-        builder.with_root_certificates(trusted(roots.as_deref())?)
+        let file = roots.as_deref().filter(|roots| *roots != "system").map(Path::new);
+        builder.with_root_certificates(simul_tls::trusted("sslrootcert", file).map_err(StoreError)?.1)
     } else {
+        let unverified = Arc::new(AnyCertificate(builder.crypto_provider().signature_verification_algorithms));
         builder.dangerous().with_custom_certificate_verifier(unverified)
     };
     Ok((format!("{base}?{}", kept.join("&")), builder.with_no_client_auth()))
-}
-
-fn trusted(path: Option<&str>) -> Stored<RootCertStore> {
-    let certificates = match path {
-        None | Some("system") => rustls_native_certs::load_native_certs().certs,
-        Some(path) => CertificateDer::pem_file_iter(path)
-            .and_then(Iterator::collect)
-            .map_err(|error| StoreError(format!("sslrootcert {path}: {error}")))?,
-    };
-    let mut roots = RootCertStore::empty();
-    match roots.add_parsable_certificates(certificates) {
-        (0, _) => Err(StoreError(format!("no certificate to trust in {}", path.unwrap_or("the system's store")))),
-        _ => Ok(roots),
-    }
 }
 
 /// `sslmode=prefer` and `require` encrypt without asking who the server is.
