@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use simul_kit::harness::{Acceptor, BoxFuture, Disk, Platform, Seat, Socket, Work};
 use simul_kit::{BotId, Time};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
@@ -73,7 +74,9 @@ impl Platform for Station {
     /// A latency ends with an answer, so it belongs to the target that the bot last heard from.
     fn latency(&self, name: &str, sample: Duration) {
         let tallies = &self.watch.tallies;
-        if let Some(tally) = tallies.get(self.answered_by.load(Ordering::Relaxed)).filter(|_| tallies.len() > 1) {
+        if tallies.len() > 1
+            && let Some(tally) = tallies.get(self.answered_by.load(Ordering::Relaxed))
+        {
             tally.latency(name, sample);
         }
     }
@@ -91,13 +94,16 @@ impl Platform for Station {
 struct Line {
     station: Station,
     target: usize,
+    contact: Arc<Mutex<Contact>>,
+    has_heard: bool,
     /// Until the attempt has succeeded or failed.
     dialling_since: Option<Time>,
 }
 
 impl Line {
     fn open(station: &Station, target: usize) -> Line {
-        let line = Line { station: station.clone(), target, dialling_since: Some(station.now()) };
+        let (contact, dialling_since) = (station.watch.contacts[station.game][target].clone(), Some(station.now()));
+        let line = Line { station: station.clone(), target, contact, has_heard: false, dialling_since };
         line.note(Contact::opening);
         line
     }
@@ -106,7 +112,7 @@ impl Line {
         let (watch, bot) = (self.station.watch.clone(), self.station.bot);
         let (target, tally) = (&watch.route.targets[self.target], &watch.tallies[self.target]);
         let reached = match target.dial(&watch.real, |peer| watch.route.sources.of(bot, peer)).await {
-            Ok(socket) => target.secure(Observed { pipe: Box::new(socket), observer: tally.bytes.clone() }).await,
+            Ok(socket) => target.secure(Observed { pipe: socket, observer: tally.bytes.clone() }).await,
             Err(error) => Err(error),
         };
         self.dialling_since = None;
@@ -121,7 +127,7 @@ impl Line {
 
     fn note(&self, event: impl FnOnce(&mut Contact, Time)) {
         let now = self.station.now();
-        event(&mut self.station.watch.contacts[self.station.game][self.target].lock(), now);
+        event(&mut self.contact.lock(), now);
     }
 }
 
@@ -136,14 +142,14 @@ impl Drop for Line {
 
 /// Is told what passes through a connection.
 trait Observer: Send + Sync + Unpin {
-    fn read(&self, bytes: usize);
+    fn read(&mut self, bytes: usize);
     fn wrote(&self, bytes: usize);
     fn ended(&self) {}
 }
 
 /// Under TLS: the bytes on the wire.
 impl Observer for Arc<[AtomicU64; 2]> {
-    fn read(&self, bytes: usize) {
+    fn read(&mut self, bytes: usize) {
         self[0].fetch_add(bytes as u64, Ordering::Relaxed);
     }
 
@@ -154,9 +160,10 @@ impl Observer for Arc<[AtomicU64; 2]> {
 
 /// Over TLS, so that a proxy's handshake is no sign of life from the server behind it.
 impl Observer for Line {
-    fn read(&self, _: usize) {
+    fn read(&mut self, _: usize) {
         self.note(Contact::heard);
-        if self.station.answered_by.swap(self.target, Ordering::Relaxed) == NO_TARGET {
+        let is_news = !std::mem::replace(&mut self.has_heard, true) || self.station.watch.tallies.len() > 1;
+        if is_news && self.station.answered_by.swap(self.target, Ordering::Relaxed) == NO_TARGET {
             self.station.watch.bots_answered.fetch_add(1, Ordering::Relaxed);
         }
     }
@@ -170,14 +177,15 @@ impl Observer for Line {
     }
 }
 
-struct Observed<O> {
-    pipe: Box<dyn Pipe>,
+/// Its layers share one allocation, as each further one is a cache miss for every message.
+struct Observed<P, O> {
+    pipe: P,
     observer: O,
 }
 
-impl Socket for Observed<Line> {}
+impl<P: Pipe> Socket for Observed<P, Line> {}
 
-impl<O: Observer> AsyncRead for Observed<O> {
+impl<P: Pipe, O: Observer> AsyncRead for Observed<P, O> {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
         let room = buffer.remaining();
         let read = ready!(Pin::new(&mut self.pipe).poll_read(cx, buffer));
@@ -190,7 +198,7 @@ impl<O: Observer> AsyncRead for Observed<O> {
     }
 }
 
-impl<O: Observer> AsyncWrite for Observed<O> {
+impl<P: Pipe, O: Observer> AsyncWrite for Observed<P, O> {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         let written = Pin::new(&mut self.pipe).poll_write(cx, bytes);
         match written {

@@ -8,6 +8,8 @@ use rustls::pki_types::ServerName;
 use simul_kit::harness::{Platform, Real, Socket};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio_rustls::TlsConnector;
+use tokio_rustls::client::TlsStream;
+use tokio_util::either::Either;
 
 const EXPECTED: &str = "expected http://HOST:PORT, or the same with https, ws, wss or tcp";
 
@@ -115,11 +117,12 @@ impl Target {
         Err(first_failure.unwrap_or_else(|| io::ErrorKind::AddrNotAvailable.into()))
     }
 
-    /// Lays TLS over a connection to it, if it wants that.
-    pub async fn secure(&self, socket: impl Pipe + 'static) -> io::Result<Box<dyn Pipe>> {
-        let Some((connector, name)) = &self.tls else { return Ok(Box::new(socket)) };
+    /// Lays TLS over a connection to it, if it wants that, and otherwise gives it back.
+    pub async fn secure<P: Pipe>(&self, socket: P) -> io::Result<Either<P, Box<TlsStream<P>>>> {
+        let Some((connector, name)) = &self.tls else { return Ok(Either::Left(socket)) };
         let secured = Box::pin(connector.connect(name.clone(), socket)).await;
-        Ok(Box::new(secured.map_err(|error| io::Error::new(io::ErrorKind::InvalidData, format!("TLS: {error}")))?))
+        let secured = secured.map_err(|error| io::Error::new(io::ErrorKind::InvalidData, format!("TLS: {error}")))?;
+        Ok(Either::Right(Box::new(secured)))
     }
 }
 

@@ -56,7 +56,7 @@ pub struct Watch {
     /// One for each target.
     pub tallies: Vec<Tally>,
     /// By game, one for each target.
-    pub contacts: BTreeMap<&'static str, Vec<Mutex<Contact>>>,
+    pub contacts: BTreeMap<&'static str, Vec<Arc<Mutex<Contact>>>>,
     /// The bots that have received anything.
     pub bots_answered: AtomicU32,
 }
@@ -73,7 +73,7 @@ impl Watch {
     pub fn new(real: Real, route: Route, history: History, games: impl Iterator<Item = &'static str>) -> Watch {
         let mut contacts = BTreeMap::new();
         for game in games {
-            contacts.entry(game).or_insert_with(|| route.targets.iter().map(|_| Mutex::default()).collect());
+            contacts.entry(game).or_insert_with(|| route.targets.iter().map(|_| Arc::default()).collect());
         }
         let tallies = route.targets.iter().map(|_| Tally::default()).collect();
         Watch { real, route, history, tallies, contacts, bots_answered: AtomicU32::new(0) }
@@ -82,7 +82,7 @@ impl Watch {
     /// Each game's contact with each target.
     pub fn contacts(&self) -> impl Iterator<Item = (&str, &Target, &Mutex<Contact>)> {
         self.contacts.iter().flat_map(|(game, contacts)| {
-            self.route.targets.iter().zip(contacts).map(|(target, contact)| (*game, target, contact))
+            self.route.targets.iter().zip(contacts).map(|(target, contact)| (*game, target, &**contact))
         })
     }
 
