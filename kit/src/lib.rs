@@ -56,6 +56,6 @@ pub mod harness {
     pub use crate::host::{host_on, host_with_bugs};
     pub use crate::rows::{Rows, same_name};
     pub use crate::run::{Cast, Run, Seat};
-    pub use crate::scenario::{MOST_BOTS, MOST_SEED, Options, Plan, Source, schema};
+    pub use crate::scenario::{MOST_BOTS, MOST_SEED, Options, Plan, Source, read_results, schema};
     pub use crate::verdict::Ending;
 }

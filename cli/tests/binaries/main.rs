@@ -3,6 +3,7 @@
 
 mod common;
 mod engine;
+mod limits;
 mod rated_server;
 mod reports;
 mod script;

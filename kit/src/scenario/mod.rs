@@ -41,6 +41,8 @@ const MOST_FAULTS: usize = 10_000;
 const MOST_STAGES: usize = 1000;
 const MOST_SCENARIO_MIB: u64 = 4;
 const MOST_INPUT_MIB: u64 = 256;
+/// A sweep of the most seeds that one may have takes over half of this.
+const MOST_RESULTS_MIB: u64 = 2048;
 
 /// What a command line changes in a scenario.
 #[derive(Clone, Debug, Default)]
@@ -61,13 +63,22 @@ pub struct Options {
     pub shard: Shard,
 }
 
+/// Reads a `result.json` or a `sweep.json`.
+pub fn read_results(path: &Path) -> Result<Vec<u8>, String> {
+    read_file(path, MOST_RESULTS_MIB)
+}
+
 #[expect(clippy::disallowed_types, reason = "a run's files are read before it starts")]
 fn read_file(path: &Path, most_mib: u64) -> Result<Vec<u8>, String> {
     let most = most_mib << 20;
     let mut bytes = Vec::new();
-    let read = std::fs::File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes));
+    let read = std::fs::File::open(path).and_then(|file| match file.metadata()?.len() {
+        size if size > most => Ok(size),
+        // A pipe shows its size only by being read.
+        _ => file.take(most + 1).read_to_end(&mut bytes).map(|size| size as u64),
+    });
     match read {
-        Ok(size) if size as u64 > most => Err(format!("{}: larger than the limit of {most_mib} MiB", path.display())),
+        Ok(size) if size > most => Err(format!("{}: larger than the limit of {most_mib} MiB", path.display())),
         Ok(_) => Ok(bytes),
         Err(error) => Err(format!("{}: {error}", path.display())),
     }

@@ -8,7 +8,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use clap::Args;
-use simul_kit::harness::{Options, Plan, Run, Source, date};
+use simul_kit::harness::{Options, Plan, Run, Source, date, read_results};
 use simul_kit::results::{Build, FORMAT, RunResult};
 use simul_kit::{Catalog, Span, Time, Verdict};
 
@@ -91,7 +91,7 @@ fn compare(recorded: &RunResult, replayed: &RunResult) -> String {
 }
 
 pub(super) fn read_result(path: &Path) -> Result<RunResult, Refusal> {
-    RunResult::from_json(&fs::read(path).map_err(refusal_at(path))?).map_err(refusal_at(path))
+    RunResult::from_json(&read_results(path)?).map_err(refusal_at(path))
 }
 
 impl Output {

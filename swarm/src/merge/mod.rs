@@ -35,7 +35,7 @@ pub fn merge(folders: &[PathBuf], out: &Path) -> Result<RunResult, String> {
 fn read(folder: &Path, out: &Path) -> Result<RunResult, String> {
     let path = folder.join("result.json");
     let named = |error: &dyn std::fmt::Display| format!("{}: {error}", path.display());
-    let json = std::fs::read(&path).map_err(|error| named(&error))?;
+    let json = simul_kit::harness::read_results(&path)?;
     if out.canonicalize().ok() == folder.canonicalize().ok() {
         return Err(format!("--out {}: that would overwrite a shard", out.display()));
     }

@@ -1,9 +1,9 @@
 //! Joins the shards of a sweep.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 
 use simul_kit::Verdict;
+use simul_kit::harness::read_results;
 use simul_reports::SWEEP;
 use simul_reports::sweep::{Share, Sweep, Tally};
 
@@ -12,7 +12,7 @@ use crate::commands::{Refusal, command_line, refusal_at, replay_command};
 
 pub(in crate::commands) fn read(folder: &Path) -> Result<Sweep, Refusal> {
     let path = folder.join(SWEEP);
-    let mut sweep = Sweep::from_json(&fs::read(&path).map_err(refusal_at(&path))?).map_err(refusal_at(&path))?;
+    let mut sweep = Sweep::from_json(&read_results(&path)?).map_err(refusal_at(&path))?;
     // The folder may have been downloaded to another place.
     for case in sweep.scenarios.iter_mut().flat_map(Tally::cases) {
         let moved = folder.join(case.folder.file_name().unwrap_or_default());
