@@ -27,6 +27,7 @@
 mod client;
 mod error;
 mod exposition;
+mod head;
 mod parked;
 mod reconnecting;
 mod server;

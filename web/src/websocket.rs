@@ -9,11 +9,12 @@ use http::HeaderMap;
 use simul_kit::{Host, Session, Stream};
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
-use tokio_tungstenite::tungstenite::protocol::{CloseFrame, WebSocketConfig};
+use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Error, Message};
 
 use crate::client::add_run_headers;
 use crate::error::WebError;
+use crate::head::HeadOnly;
 
 /// tungstenite clears this much before every read. Its default of 128 KiB costs gigabytes at 10,000 connections.
 const READ_BUFFER_BYTES: usize = 1024;
@@ -126,7 +127,9 @@ async fn handshake(
         .max_message_size(Some(MOST_INCOMING_BYTES))
         .max_frame_size(Some(MOST_INCOMING_BYTES));
     let stream = host.connect(address).await.map_err(WebError::Connect)?;
-    Ok(tokio_tungstenite::client_async_with_config(request, stream, Some(config)).await?.0)
+    let (opened, _) = tokio_tungstenite::client_async_with_config(request, HeadOnly::new(stream), Some(config)).await?;
+    let HeadOnly { stream, after, .. } = opened.into_inner();
+    Ok(WebSocketStream::from_partially_read(stream, after, Role::Client, Some(config)).await)
 }
 
 /// Gives a server's socket small buffers, and refuses messages over `most_incoming_bytes`.
