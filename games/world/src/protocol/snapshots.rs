@@ -260,7 +260,8 @@ mod tests {
             let mut pieces = pieces(centre, &changes);
             let layout = Layout::of(Area::around(centre, SNAPSHOT_RADIUS), pieces.clone());
             let usual = by_prost(centre, seq, &pieces, colour);
-            prop_assert!(write(&Snapshot { centre, seq, layout }, colour.map(|colour| (colour, centre))) == usual);
+            let written = write(&Snapshot { centre, seq, layout }, colour.map(|colour| (colour, centre)));
+            prop_assert!(written == usual);
             let doubled = changes.iter().any(|(_, change)| *change == 1);
             prop_assert!(doubled || read(&usual).is_some());
 

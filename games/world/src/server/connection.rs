@@ -21,8 +21,6 @@ use crate::protocol::{self, ClientMessage, ServerMessage};
 
 /// How long a connection that is ending has to take its last frames.
 pub const FAREWELL: Duration = Duration::from_secs(1);
-/// Frames that are ready together are written together, up to this size.
-pub const GATHERED_BYTES: usize = 1024;
 const WRITE_WITHIN: Duration = Duration::from_secs(30);
 
 type Sink = SplitSink<WebSocket, Message>;

@@ -88,8 +88,7 @@ async fn connect(
         position: number("x").zip(number("y")).and_then(|(x, y)| Square::new(x, y)),
         bell: Arc::default(),
     };
-    let upgrade = simul_web::lean(upgrade, CLIENT_FRAME_MAX).write_buffer_size(connection::GATHERED_BYTES);
-    Ok(upgrade.on_upgrade(move |socket| async move {
+    Ok(simul_web::lean(upgrade, CLIENT_FRAME_MAX).on_upgrade(move |socket| async move {
         let seat = seat;
         connection::serve(&seat.0, socket, newcomer).await;
     }))

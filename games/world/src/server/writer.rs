@@ -2,6 +2,7 @@
 
 use std::io;
 use std::sync::Arc;
+use std::time::Duration;
 
 use tokio::sync::{mpsc, oneshot};
 
@@ -12,6 +13,10 @@ use super::store::{self, GROUP_MAX, Log, Name};
 use crate::bugs::{Bug, probes};
 use crate::history::{Action, Claim};
 use crate::rules::Seq;
+
+/// A sync costs as much CPU as dozens of moves. So after a group of this many, the next is given time to gather.
+const CROWD: usize = 32;
+const CROWDED_EVERY: Duration = Duration::from_millis(4);
 
 pub enum Command {
     Act(Action, Asker),
@@ -39,12 +44,16 @@ impl Writer {
                     Command::Freeze(log, reply) => freezes.push((log, reply)),
                 }
             }
+            let (began_at, crowded) = (self.shared.host.now(), group.len() >= CROWD);
             if let Err(error) = self.commit(group).await {
                 return error;
             }
             for (log, reply) in freezes {
                 self.log = log.unwrap_or(self.log);
                 _ = reply.send(self.shared.hub.lock().state.clone());
+            }
+            if crowded && self.commands.len() < GROUP_MAX / 2 {
+                self.shared.host.sleep_until(began_at + CROWDED_EVERY).await;
             }
         }
     }
