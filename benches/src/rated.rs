@@ -23,8 +23,9 @@ use crate::server::{Address, Server, call, post};
 const PLIES: usize = 80;
 const FLEET_PEAK: f64 = 125_000.0;
 const MOST_P99_MS: f64 = 200.0;
-/// With more games at once, commits are larger and delivery is slower. The first number that is quick enough counts.
-const GAMES: [usize; 4] = [2000, 1000, 500, 250];
+/// With more games at once, commits are larger and delivery is slower.
+const MOST_GAMES: usize = 2000;
+const FEWEST_GAMES: usize = 250;
 const WARM_UP: Duration = Duration::from_secs(2);
 
 struct Reading {
@@ -46,24 +47,22 @@ pub fn on_postgres(bench: &Bench) -> Outcome<Vec<Figure>> {
 impl Reading {
     fn figures(&self, judge: impl FnOnce(Figure) -> Figure) -> Vec<Figure> {
         let what = format!("Durable moves a second, in {} games", number(self.games as f64));
+        let moves = judge(Figure::new(what, self.moves_a_second, ""));
         vec![
-            judge(Figure::new(what, self.moves_a_second, "")),
+            if self.p99_ms > MOST_P99_MS { moves.unjudged() } else { moves },
             Figure::new("Their delivery at p99", self.p99_ms, "ms").at_most(MOST_P99_MS),
             Figure::new("Moves a CPU second of the node", self.moves_a_cpu_second, ""),
         ]
     }
 }
 
+/// The first step that is quick enough, or else the last.
 fn search(bench: &Bench, step: impl Fn(usize) -> Outcome<Reading>) -> Outcome<Reading> {
-    let mut slowest = String::new();
-    for &games in bench.size(&GAMES[..], &[10]) {
-        let reading = step(games)?;
-        if reading.p99_ms < MOST_P99_MS {
-            return Ok(reading);
-        }
-        slowest = format!("delivery took {} ms at p99 even in {games} games", number(reading.p99_ms));
+    let mut reading = step(bench.size(MOST_GAMES, 10))?;
+    while reading.p99_ms > MOST_P99_MS && reading.games > FEWEST_GAMES {
+        reading = step(reading.games / 2)?;
     }
-    Err(slowest.into())
+    Ok(reading)
 }
 
 /// Runs `work` with the URL of a fresh PostgreSQL, which lasts until its script's input is closed.

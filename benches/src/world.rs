@@ -17,49 +17,67 @@ use crate::figure::Figure;
 use crate::server::{Address, Server};
 
 const ORIGINAL: &str = "the original, recorded";
+const ORIGINAL_MOVES: f64 = 24_600.0;
 const ESSAY: &str = "the essay";
 
 const WATCHERS: usize = 20;
 /// Each has a knight of its own on the 11 by 11 boards that the watchers see.
 const MOVERS: i32 = 242;
 /// As many as the original's limit lets a player send at once.
-const IN_FLIGHT: u32 = 4;
+const BURST: u32 = 4;
 const CENTRE: i32 = 4004;
 const PANNERS: u64 = 20;
 
 pub fn measure(bench: &Bench) -> Outcome<Vec<Figure>> {
-    let (data, span) = (bench.folder("world")?, Duration::from_millis(bench.size(5000, 300)));
+    let (data, span) = (bench.folder("world")?, Duration::from_millis(bench.size(4000, 300)));
     let began = Instant::now();
     let server = Server::start(bench, &data, None)?;
     let (start_s, start_bytes) = (began.elapsed().as_secs_f64(), server.process.peak_bytes()?);
 
-    let cpu_s = server.process.cpu_s()?;
-    let moves = bench.drive(play(server.address.clone(), span))?;
-    let moves_rate = moves as f64 / (server.process.cpu_s()? - cpu_s);
-    let write_lock_ns = server.metric(bench, "world_lock_held_seconds_sum")? * 1e9 / moves as f64;
-
-    // The rest is measured on what survives a SIGKILL.
     drop(server);
-    let server = Server::start(bench, &data, None)?;
-    let kept = server.metric(bench, "world_moves_total")?;
-    check(kept == moves as f64, || format!("{kept} of {moves} accepted moves survived a crash"))?;
 
+    let (singly, _) = moves(bench, 1, span)?;
+    let (in_bursts, server) = moves(bench, BURST, span)?;
     let cpu_s = server.process.cpu_s()?;
     let (snapshots, bytes) = bench.drive(pan(server.address.clone(), span))?;
     let snapshots_rate = snapshots / (server.process.cpu_s()? - cpu_s);
     let [locked_s, locks] =
         ["sum", "count"].map(|part| server.metric(bench, &format!("world_snapshot_lock_seconds_{part}")));
     Ok(vec![
-        Figure::new("Accepted moves a CPU second, durable, with 20 watchers", moves_rate, "")
-            .beside(ORIGINAL, 24_600.0)
+        Figure::new("Accepted moves a CPU second, durable, with 20 watchers", in_bursts.rate, "")
+            .beside(ORIGINAL, ORIGINAL_MOVES)
             .at_least(3.0),
+        Figure::new("The same with one move in flight for each player", singly.rate, "")
+            .beside(ORIGINAL, ORIGINAL_MOVES),
         Figure::new("Snapshots a CPU second", snapshots_rate, "").beside(ORIGINAL, 630.0).at_least(5.0),
         Figure::new("Bytes in a snapshot", bytes / snapshots, "").beside(ORIGINAL, 19_130.0).at_most(1.0),
         Figure::new("Memory at the start (the original: 1,240 MB)", start_bytes / 1e6, "MB").at_most(50.0),
         Figure::new("Time to start (the original: 3 s)", start_s, "s").at_most(0.1),
-        Figure::new("Lock held for a move, with its fan-out", write_lock_ns, "ns").beside(ESSAY, 500.0).at_most(1.0),
+        Figure::new("Lock held for a move, with its fan-out", in_bursts.lock_ns, "ns")
+            .beside(ESSAY, 500.0)
+            .at_most(1.0),
         Figure::new("Lock held for a snapshot", locked_s? * 1e6 / locks?, "µs").beside(ESSAY, 20.0).at_most(1.0),
     ])
+}
+
+struct Moves {
+    /// For a CPU second.
+    rate: f64,
+    lock_ns: f64,
+}
+
+/// Plays on a fresh world, kills the server, and gives a new one that has recovered every move.
+fn moves(bench: &Bench, in_flight: u32, span: Duration) -> Outcome<(Moves, Server)> {
+    let data = bench.folder("world")?;
+    let server = Server::start(bench, &data, None)?;
+    let accepted = bench.drive(play(server.address.clone(), in_flight, span))? as f64;
+    let rate = accepted / server.process.cpu_s()?;
+    let lock_ns = server.metric(bench, "world_lock_held_seconds_sum")? * 1e9 / accepted;
+    drop(server);
+    let server = Server::start(bench, &data, None)?;
+    let kept = server.metric(bench, "world_moves_total")?;
+    check(kept == accepted, || format!("{kept} of {accepted} accepted moves survived a crash"))?;
+    Ok((Moves { rate, lock_ns }, server))
 }
 
 struct Client(WebSocket);
@@ -88,7 +106,7 @@ impl Client {
 }
 
 /// How many moves were accepted. Every move must be, and every watcher must hear of each once and in order.
-async fn play(address: Address, span: Duration) -> Outcome<u64> {
+async fn play(address: Address, in_flight: u32, span: Duration) -> Outcome<u64> {
     let (centre, elsewhere) = (Square::nearest(CENTRE, CENTRE), Square::nearest(1000, 1000));
     let (last_seq, ending) = tokio::sync::watch::channel(u64::MAX);
     let (mut watchers, mut movers) = (JoinSet::new(), Vec::new());
@@ -103,7 +121,8 @@ async fn play(address: Address, span: Duration) -> Outcome<u64> {
         movers.push((client, home, home.towards(1, 2 * colour.forward())));
     }
     let until = Instant::now() + span;
-    let movers: JoinSet<_> = movers.into_iter().map(|(client, home, away)| hop(client, [home, away], until)).collect();
+    let movers: JoinSet<_> =
+        movers.into_iter().map(|(client, home, away)| hop(client, [home, away], in_flight, until)).collect();
     let moves = movers.join_all().await.into_iter().sum::<Outcome<u64>>()?;
     last_seq.send_replace(1 + moves);
     watchers.join_all().await.into_iter().collect::<Outcome<()>>()?;
@@ -111,11 +130,11 @@ async fn play(address: Address, span: Duration) -> Outcome<u64> {
 }
 
 /// Moves a knight to and fro, with one more move for each answer.
-async fn hop(mut client: Client, squares: [Square; 2], until: Instant) -> Outcome<u64> {
+async fn hop(mut client: Client, squares: [Square; 2], in_flight: u32, until: Instant) -> Outcome<u64> {
     let piece = Piece::starting_on(squares[0]).ok_or("no knight")?.id;
     let (mut sent, mut answered) = (0, 0);
     loop {
-        while sent - answered < IN_FLIGHT && Instant::now() < until {
+        while sent - answered < in_flight && Instant::now() < until {
             let [from, to] = [sent, sent + 1].map(|turn| squares[turn as usize % 2]);
             sent += 1;
             client.send(ClientMessage::Move(sent, Move { piece, from, to, kind: MoveKind::Normal })).await?;
