@@ -12,6 +12,7 @@ mod simulator;
 mod staging;
 mod swarm;
 mod swarm_bugs;
+mod variants;
 mod world;
 mod world_files;
 mod world_load;

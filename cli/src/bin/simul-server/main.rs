@@ -1,4 +1,4 @@
-//! The servers under test, for real: both games on one port.
+//! The servers under test, for real: all three games on one port.
 
 mod metrics;
 mod rated;
@@ -22,7 +22,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 type Failure = Box<dyn Error>;
 
-/// Serves rated chess and the shared world on one port
+/// Serves rated chess, the shared world and variant rooms on one port
 #[derive(Parser)]
 #[command(name = "simul-server", version)]
 struct Flags {
@@ -71,9 +71,13 @@ async fn serve(flags: Flags) -> Result<ExitCode, Failure> {
         router = router.merge(world.insert(started).router());
     }
     let rated = simul_rated::Service::start(&host, flags.rated.config(address, &flags.data, flags.no_limits)).await?;
-    let mut figures: Vec<metrics::Source> = vec![Box::new(rated.metrics())];
+    let mut variants = simul_variants::Config::default();
+    variants.limited = !flags.no_limits;
+    let variants = simul_variants::Service::new(&host, variants);
+    let mut figures: Vec<metrics::Source> = vec![Box::new(rated.metrics()), Box::new(variants.metrics())];
     figures.extend(world.as_ref().map(|world| Box::new(world.metrics()) as metrics::Source));
-    let router = router.merge(rated.router()).route("/metrics", metrics::route(host.clone(), figures));
+    let router =
+        router.merge(rated.router()).merge(variants.router()).route("/metrics", metrics::route(host.clone(), figures));
     _ = writeln!(std::io::stdout(), "listening on {address}");
     let second_signal = async {
         for _ in 0..2 {
@@ -90,7 +94,7 @@ async fn serve(flags: Flags) -> Result<ExitCode, Failure> {
     };
     let ended = tokio::select! {
         never = simul_web::serve(&host, listener, router) => never,
-        (ended, ()) = async { tokio::join!(world, rated.finished()) } => ended,
+        (ended, (), ()) = async { tokio::join!(world, rated.finished(), variants.run()) } => ended,
         () = second_signal => Err(std::io::Error::other("stopped by a second signal")),
     };
     Ok(ended.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))

@@ -1,0 +1,86 @@
+//! What the server owes a room by a certain time, and what the faults excuse.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use simul_kit::{BotId, Fault, FaultKind, Judge, Time};
+
+use crate::game::NAME;
+use crate::protocol::{PlayerId, RoomId};
+
+/// A search takes no simulated time, but it may wait for one whose reply is then dropped.
+const ENGINE_WITHIN: Duration = Duration::from_secs(2);
+/// Three pings go unanswered, and the connection is closed when the fourth is due. The rest is for the server's tick.
+const SILENCE_WITHIN: Duration = Duration::from_secs(21);
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Debt {
+    EngineMove,
+    /// Of a player that this bot has abandoned.
+    Removal(PlayerId, BotId),
+}
+
+impl Debt {
+    pub fn clause(&self) -> &'static str {
+        if *self == Debt::EngineMove { "engine-replies" } else { "vacated" }
+    }
+}
+
+#[derive(Default)]
+pub struct Deadlines {
+    pub place_held: Duration,
+    /// Since when each has been owed.
+    pub owed: BTreeMap<(RoomId, Debt), Time>,
+    /// How many faults hold up the server or its clock now, and when one last ended.
+    hindered: (usize, Time),
+    /// The fastest that the server's clock has run, in parts per million over true time.
+    drift: i64,
+    /// Whether a fault has killed the server since it last started.
+    pub killed: bool,
+}
+
+fn hinders(fault: &Fault) -> bool {
+    use FaultKind::{Clock, Crash, Pause, PowerCut, Restart};
+    matches!(fault.kind, Crash | PowerCut | Restart | Pause | Clock { .. })
+        && fault.target.as_deref().is_none_or(|target| target == NAME)
+}
+
+impl Deadlines {
+    pub fn fault_started(&mut self, fault: &Fault) {
+        self.hindered.0 += usize::from(hinders(fault));
+        match fault.kind {
+            _ if !hinders(fault) => {}
+            FaultKind::Clock { drift, .. } => self.drift += drift.0.max(0),
+            FaultKind::Pause => {}
+            _ => self.killed = true,
+        }
+    }
+
+    pub fn fault_ended(&mut self, fault: &Fault, now: Time) {
+        if hinders(fault) {
+            self.hindered = (self.hindered.0 - 1, now);
+        }
+    }
+
+    /// The least true time for which the server's clock can have held a place.
+    pub fn least_held(&self) -> Duration {
+        self.place_held.div_f64(1.0 + self.drift as f64 / 1e6)
+    }
+
+    /// Takes out the debts whose time is up, with the time that each had. That starts again after each fault.
+    pub fn overdue(&mut self, judge: &Judge<'_>) -> Vec<(RoomId, Debt, Duration)> {
+        let (hindered, place_held) = (self.hindered, self.place_held);
+        let terms = |debt: &Debt| match *debt {
+            Debt::EngineMove => (hindered.1, ENGINE_WITHIN),
+            Debt::Removal(_, bot) => {
+                let last_pong = judge.link(bot).map_or(Duration::ZERO, |link| link.rtt.0 + link.jitter.0);
+                (hindered.1.max(judge.disturbed_until(bot)), last_pong + SILENCE_WITHIN + place_held)
+            }
+        };
+        let overdue = self.owed.extract_if(.., |(_, debt), since| {
+            let (calm_since, allowed) = terms(debt);
+            hindered.0 == 0 && judge.now() - calm_since.max(*since) > allowed
+        });
+        overdue.map(|((room, debt), _)| (room, debt.clone(), terms(&debt).1)).collect()
+    }
+}

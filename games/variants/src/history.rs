@@ -1,0 +1,56 @@
+//! What goes into a run's history: the server's claims, and what clients did and saw.
+
+use std::fmt;
+
+use crate::protocol::{Ask, Attempt, Code, Deed, Listing, PlayerId, RoomId, RoomView};
+
+/// The one type of event that the checks read.
+#[derive(Debug)]
+pub enum Fact {
+    /// The server or a client holds the room like this, for that reason.
+    Shows(RoomView, Reason),
+    /// The server has begun, with no rooms.
+    Started,
+    /// The server has deleted a room, as its last member has gone.
+    Closed(RoomId, Change),
+    /// A bot or the server's engine has decided on a move.
+    Chose(RoomId, Attempt),
+    /// The bot is this player from now on, and is in this room.
+    Welcomed(PlayerId, Option<RoomId>),
+    /// It is sending a request about this room.
+    Asked(RoomId, Ask),
+    /// That request was accepted, or refused with this code.
+    Answered(RoomId, Ask, Option<Code>),
+    /// It was shown public rooms.
+    Listed(Vec<Listing>),
+    /// It will never again read or write its open socket, nor come back as the same player.
+    Vanished,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Reason {
+    /// The room was opened or joined, or the client is on a new connection.
+    Entered,
+    /// The client asked for the whole room, on the connection that has brought it every change.
+    Refreshed,
+    Changed(Change),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Change {
+    Table(PlayerId, Deed),
+    /// This player began another game.
+    Game(PlayerId),
+    Move(Attempt),
+}
+
+impl fmt::Display for Change {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Change::Table(by, Deed::Swapped { with }) => write!(f, "{by} swaps with {with}"),
+            Change::Table(by, deed) => write!(f, "{by}: {deed:?}"),
+            Change::Game(by) => write!(f, "{by} begins another game"),
+            Change::Move(Attempt { game, ply, uci }) => write!(f, "move {} of game {game}, {uci}", ply + 1),
+        }
+    }
+}

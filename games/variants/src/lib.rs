@@ -1,0 +1,16 @@
+//! Rooms in which people play chess on boards and with pieces of their own design, against each other or the engine.
+//!
+//! [`Variants`] gives Simul the server, its bots, and the checks `one-move-per-ply` and `room-agreement`. [`Service`]
+//! is the server alone.
+
+mod bots;
+mod bugs;
+mod checks;
+mod client;
+mod game;
+mod history;
+mod protocol;
+mod server;
+
+pub use game::Variants;
+pub use server::{Config, Service};

@@ -1,0 +1,231 @@
+//! The rooms' server. It stores nothing: rooms and players last as long as the process.
+
+mod connection;
+mod hub;
+mod players;
+mod room;
+#[cfg(test)]
+mod tests;
+
+use std::collections::HashMap;
+use std::net::{IpAddr, Ipv6Addr};
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::{ConnectInfo, State, WebSocketUpgrade};
+use axum::response::Response;
+use axum::routing::get;
+use futures_util::future::join_all;
+use http::StatusCode;
+use parking_lot::Mutex;
+use serde::Deserialize;
+use simul_engine::{Move, Position};
+use simul_kit::{Host, Mistake, Settings, Span};
+use simul_web::{Exposition, Peer};
+use tokio::sync::Semaphore;
+
+use self::hub::Hub;
+use crate::protocol::SOCKET;
+
+/// How many searches run at once, and how many variants are read at once.
+const THREADS: usize = 2;
+/// Nodes alone do not bound a search: on a crowded board of strong pieces, one has thousands of moves.
+const LONGEST_SEARCH: Duration = Duration::from_secs(3);
+
+/// The server's settings, which are also the keys of a scenario's `[variants]` table.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Config {
+    /// Whether the limits on rates, connections and rooms apply.
+    pub limited: bool,
+    /// How long a disconnected member keeps its place and its seat.
+    pub place_held: Span,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self { limited: true, place_held: Span::secs(30) }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Limits {
+    connections: usize,
+    connections_of_an_address: usize,
+    rooms: usize,
+    rooms_of_an_address: Option<usize>,
+    members: usize,
+}
+
+impl Config {
+    pub(crate) fn read(settings: &Settings) -> Result<Config, Mistake> {
+        let config: Config = settings.parse()?;
+        settings.expect(config.place_held <= Span::secs(3600), "place_held", "at most \"1h\"")?;
+        Ok(config)
+    }
+
+    fn limits(&self) -> Limits {
+        if self.limited {
+            Limits {
+                connections: 10_000,
+                connections_of_an_address: 128,
+                rooms: 1000,
+                rooms_of_an_address: Some(64),
+                members: 64,
+            }
+        } else {
+            let all = 1_000_000;
+            Limits {
+                connections: all,
+                connections_of_an_address: all,
+                rooms: 100_000,
+                rooms_of_an_address: None,
+                members: 1024,
+            }
+        }
+    }
+}
+
+type Search = dyn Fn(&Position, u32) -> Option<Move> + Send + Sync;
+
+struct Shared {
+    host: Host,
+    config: Config,
+    hub: Mutex<Hub>,
+    door: Mutex<Door>,
+    readers: Arc<Semaphore>,
+}
+
+/// Counts connections.
+#[derive(Default)]
+struct Door {
+    ever: u64,
+    open: usize,
+    by_address: HashMap<IpAddr, usize>,
+}
+
+/// A place in the door's counts. It is given back however the connection or its handshake ends.
+struct Ticket {
+    shared: Arc<Shared>,
+    number: u64,
+    /// An IPv4 address, or an IPv6 /48.
+    address: IpAddr,
+}
+
+impl Ticket {
+    fn take(shared: Arc<Shared>, address: IpAddr) -> Result<Ticket, (StatusCode, &'static str)> {
+        let address = match address.to_canonical() {
+            IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 80 << 80).into(),
+            address => address,
+        };
+        let (limits, mut door) = (shared.config.limits(), shared.door.lock());
+        if shared.host.is_stopping() || door.open >= limits.connections {
+            return Err((StatusCode::SERVICE_UNAVAILABLE, "the server is full or stopping"));
+        }
+        let own = door.by_address.entry(address).or_default();
+        if *own >= limits.connections_of_an_address {
+            return Err((StatusCode::TOO_MANY_REQUESTS, "too many connections from this address"));
+        }
+        *own += 1;
+        door.open += 1;
+        door.ever += 1;
+        Ok(Ticket { shared: shared.clone(), number: door.ever, address })
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        let mut door = self.shared.door.lock();
+        door.open -= 1;
+        if let Some(own @ 2..) = door.by_address.remove(&self.address) {
+            door.by_address.insert(self.address, own - 1);
+        }
+    }
+}
+
+async fn connect(
+    State(shared): State<Arc<Shared>>,
+    ConnectInfo(peer): ConnectInfo<Peer>,
+    upgrade: WebSocketUpgrade,
+) -> Result<Response, (StatusCode, &'static str)> {
+    let ticket = Ticket::take(shared, peer.address.ip())?;
+    Ok(simul_web::lean(upgrade, connection::MOST_MESSAGE_BYTES).on_upgrade(move |socket| async move {
+        let ticket = ticket;
+        connection::serve(&ticket.shared, socket, ticket.number, ticket.address).await;
+    }))
+}
+
+/// The rooms. Serve its [`router`](Service::router) with [`simul_web::serve`] while [`run`](Service::run) runs.
+pub struct Service {
+    shared: Arc<Shared>,
+    search: Arc<Search>,
+}
+
+impl Service {
+    /// A server with no rooms yet.
+    pub fn new(host: &Host, config: Config) -> Service {
+        let (hub, readers) = (Hub::new(host, &config).into(), Semaphore::new(THREADS).into());
+        let shared = Arc::new(Shared { host: host.clone(), config, hub, door: Mutex::default(), readers });
+        let host = host.clone();
+        let search = move |position: &Position, nodes: u32| {
+            let (limits, deadline) = (simul_engine::Limits::nodes(nodes.into()), host.now() + LONGEST_SEARCH);
+            Some(position.search_until(limits, || host.now() >= deadline || host.is_stopping())?.best)
+        };
+        Service { shared, search: Arc::new(search) }
+    }
+
+    /// `/variants/ws`.
+    pub fn router(&self) -> Router {
+        Router::new().route(SOCKET, get(connect)).with_state(self.shared.clone())
+    }
+
+    /// What adds its figures to `/metrics`.
+    #[doc(hidden)]
+    pub fn metrics(&self) -> impl Fn(&mut Exposition) + Send + Sync + use<> {
+        let shared = self.shared.clone();
+        move |page| {
+            let (rooms, waiting) = shared.hub.lock().counts();
+            page.gauge("variants_connections", "Open WebSockets.", shared.door.lock().open);
+            page.gauge("variants_rooms", "Rooms.", rooms);
+            page.gauge("variants_searches_waiting", "Rooms that wait for the engine to begin.", waiting);
+        }
+    }
+
+    /// Keeps time and searches until [`Host::stopping`], then waits for the connections to close.
+    pub async fn run(self) {
+        let Shared { host, hub, door, .. } = &*self.shared;
+        let keep_time = async {
+            loop {
+                host.sleep(hub::TICK).await;
+                hub.lock().tick(host.now());
+            }
+        };
+        tokio::select! {
+            biased;
+            () = host.stopping() => {}
+            () = keep_time => {}
+            _ = join_all((0..THREADS).map(|_| self.answer_questions())) => {}
+        }
+        let deadline = host.now() + connection::FAREWELL;
+        while door.lock().open > 0 && host.now() < deadline {
+            host.sleep(Duration::from_millis(10)).await;
+        }
+    }
+
+    async fn answer_questions(&self) {
+        let Shared { host, hub, .. } = &*self.shared;
+        let bell = hub.lock().bell.clone();
+        loop {
+            let next = hub.lock().next_question();
+            let Some(question) = next else {
+                bell.notified().await;
+                continue;
+            };
+            let (search, began) = (self.search.clone(), host.now());
+            let (best, question) = host.blocking(move || (search(&question.position, question.nodes), question)).await;
+            hub.lock().searched(question, best, began);
+        }
+    }
+}
