@@ -1,8 +1,12 @@
 //! The variant rooms, on real sockets and beside the rated game.
 
+use simul_kit::harness::host_with_bugs;
+use simul_variants::{Config, Service};
 use tempfile::TempDir;
+use tokio::runtime::Runtime;
 
 use crate::common::{RealServer, simulate, swarm};
+use crate::world_load::swarm_against;
 
 const ONE_MOVE: &str = "one-move-per-ply";
 
@@ -18,6 +22,29 @@ fn the_swarm_plays_in_the_real_servers_rooms_within_its_limits() {
     }
     assert!(!result.checks["room-agreement"].left_out.is_empty(), "{}", finished.output);
     assert!(!result.counters.keys().any(|name| name.contains("errors.too_")), "{}", finished.output);
+}
+
+const RESTLESS: &str = r#"
+duration = "8s"
+
+[[bots]]
+script = "variants.player"
+count = 24
+boards = ["endgame"]
+think = "200ms"
+visit = "2s"
+"#;
+
+#[test]
+fn both_checks_catch_a_planted_bug_from_what_clients_see() {
+    let runtime = Runtime::new().unwrap();
+    let host = host_with_bugs("", &["variants-seats-shift", "variants-edit-keeps-result"]);
+    let service = Service::new(&host, Config::default());
+    let router = service.router();
+    runtime.spawn(service.run());
+    let result = swarm_against(&runtime, host, router, RESTLESS).with_status(1);
+    let clauses = ["room-agreement", ONE_MOVE].map(|check| result.checks[check].evidence[0].clause.as_str());
+    assert_eq!(clauses, ["stable-seats", "ending"]);
 }
 
 const BOTH_GAMES: &str = r#"

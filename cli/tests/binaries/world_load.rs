@@ -18,7 +18,7 @@ use crate::common::{Finished, RealServer, simul_swarm, swarm};
 const CHECK: &str = "rollback-convergence";
 
 /// Runs a scenario against routes that this process serves.
-fn swarm_against(runtime: &Runtime, host: Host, router: Router, scenario: &str) -> Finished {
+pub fn swarm_against(runtime: &Runtime, host: Host, router: Router, scenario: &str) -> Finished {
     let listener = runtime.block_on(host.listen("127.0.0.1:0")).unwrap();
     let target = format!("--target=http://{}", listener.local_address().unwrap());
     runtime.spawn(async move { simul_web::serve(&host, listener, router).await });

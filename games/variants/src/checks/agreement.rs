@@ -48,7 +48,7 @@ fn effect(ask: &Ask, by: &PlayerId) -> Option<Change> {
 impl Check for RoomAgreement {
     const NAME: &'static str = AGREEMENT;
     const CLAUSES: &'static [&'static str] =
-        &["same-room", "in-order", "stable-seats", "asked", "announced", "up-to-date", "private"];
+        &["same-room", "in-order", "stable-seats", "asked", "announced", "answered", "up-to-date", "private"];
     type Event = Fact;
 
     fn observe(&mut self, entry: &Entry<'_, Fact>, judge: &mut Judge<'_>) {
@@ -242,6 +242,14 @@ impl RoomAgreement {
         refusal: Option<Code>,
         judge: &mut Judge<'_>,
     ) {
+        if let (Ask::Move(attempt), Some(Screen { state, .. }), Some(room)) =
+            (ask, self.screens.get(&bot), self.rooms.get_mut(id))
+        {
+            room.verify(judge, "answered", state.explains(player, attempt, refusal), || {
+                let answer = refusal.map_or("accepted".into(), |code| format!("refused as {code:?}"));
+                format!("{player}'s {} was {answer}, when {bot} had: {state}", Change::Move(*attempt))
+            });
+        }
         let Some(change) = effect(ask, player) else { return };
         match (refusal, ask, self.rooms.get_mut(id)) {
             (Some(_), ..) => _ = self.take_request(bot, id, &change),

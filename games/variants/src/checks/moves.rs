@@ -10,7 +10,7 @@ use simul_kit::{Actor, BotId, Check, Entry, Judge, Slots, Time, Violation};
 
 use super::{MEMORY, Names, ONE_MOVE, board, bot_of};
 use crate::history::{Change, Fact, Reason};
-use crate::protocol::{Ask, Attempt, Code, Ending, GameView, Occupant, RoomId, RoomView, Status};
+use crate::protocol::{Ask, Attempt, Code, Ending, GameView, Occupant, RoomId, RoomView, Status, to_json};
 
 /// The length at which the server calls a game drawn, stated a second time on purpose.
 const LONGEST_GAME: usize = 2000;
@@ -69,6 +69,7 @@ impl Check for OneMovePerPly {
                 self.with_game(room, attempt, |game| {
                     let broken =
                         game.moves.refused(actor, attempt.ply + 1, &attempt.uci, format_args!("{code:?}"), judge);
+                    let broken = broken.or_else(|| game.was_illegal(attempt, *code, judge));
                     game.report(actor, broken, judge);
                 });
             }
@@ -196,6 +197,15 @@ impl Game {
         }
     }
 
+    /// Judges a refusal as illegal, unless the game has moved on and the position is gone.
+    fn was_illegal(&self, &Attempt { ply, uci, .. }: &Attempt, code: Code, judge: &mut Judge<'_>) -> Option<Violation> {
+        if code != Code::IllegalMove || self.stood.len() != ply as usize + 1 {
+            return None;
+        }
+        let wrong = || format!("{uci} is legal in {}, and was refused as illegal", self.position.fen());
+        self.verify(judge, "legal", !self.position.is_legal(uci), wrong)
+    }
+
     /// A whole game does not say who sat where at each move, so those that are news have no author.
     fn take_whole(&mut self, game: &GameView, judge: &mut Judge<'_>) -> Option<Violation> {
         let wrong = || format!("its variant is {}, and also {}", self.variant.to_json(), game.variant.to_json());
@@ -223,7 +233,9 @@ impl Game {
 
     fn compare(&self, GameView { moves, status: shown, .. }: &GameView, judge: &mut Judge<'_>) -> Option<Violation> {
         let truth = self.stood.get(moves.len())?;
-        let wrong = || format!("after move {} it stands as {truth:?}, and was shown as {shown:?}", moves.len());
+        let wrong = || {
+            format!("after move {} it stands as {}, and was shown as {}", moves.len(), to_json(truth), to_json(shown))
+        };
         let elsewhere = self.verify(judge, "same-move", (&truth.fen, truth.turn) == (&shown.fen, shown.turn), wrong);
         elsewhere.or(self.verify(judge, "ending", (truth.check, truth.ending) == (shown.check, shown.ending), wrong))
     }

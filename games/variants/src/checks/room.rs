@@ -7,9 +7,11 @@ use simul_kit::{Actor, Judge, Step, Time, Violation};
 use super::seats::State;
 use super::{AGREEMENT, MEMORY, board, bot_of};
 use crate::history::Change;
-use crate::protocol::{PlayerId, RoomId, RoomView, to_json};
+use crate::protocol::{PlayerId, RoomId, RoomView};
 
 const STEPS_SHOWN: usize = 12;
+/// A shard's result has room for only so many accounts, and two histories that part seldom meet again.
+const SHARDS_COMPARE_EVERY: u64 = 8;
 
 pub struct Room {
     pub id: RoomId,
@@ -94,7 +96,9 @@ impl Room {
             format!("{actor} went from seq {} to seq {}", before.seq, after.seq)
         });
         self.verify(judge, "stable-seats", before.leads_to(change, after), || {
-            format!("for {actor}, \"{change}\" cannot have turned {before} into {after}")
+            format!(
+                "\"{change}\" was not allowed, or changed more than it should. {actor} had: {before}. It has: {after}"
+            )
         });
     }
 
@@ -106,8 +110,8 @@ impl Room {
                     format!("{actor} has a seq {} that the server has not", state.seq)
                 });
             }
-            if judge.metrics().is_sharded() {
-                let account = format!("{} at {}", to_json(&state.table), state.status.fen);
+            if judge.metrics().is_sharded() && state.seq % SHARDS_COMPARE_EVERY == 1 {
+                let account = format!("{state} at {}", state.status.fen);
                 judge.metrics().attest(AGREEMENT, format_args!("room {} at seq {}", self.id, state.seq), account);
             }
             let first = Sighting { at: judge.now(), by: actor.clone(), state: state.clone(), change: change.cloned() };

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::history::Change;
-use crate::protocol::{Deed, Member, Occupant, PlayerId, RoomView, SIDES, Status, Table};
+use crate::protocol::{Attempt, Code, Deed, Member, Occupant, PlayerId, RoomView, SIDES, Status, Table};
 
 /// What the members of a room must agree on.
 #[derive(Clone, PartialEq)]
@@ -26,6 +26,20 @@ impl State {
         let turn = self.status.turn;
         let is_engine = matches!(self.table.seat(turn), Some(Occupant::Engine(_)));
         is_engine && self.table.player(!turn).is_some() && self.status.ending.is_none()
+    }
+
+    /// Whether this state, which a player has when it is told the fate of its move, bears that answer out.
+    pub fn explains(&self, by: &PlayerId, attempt: &Attempt, refusal: Option<Code>) -> bool {
+        match refusal {
+            None => self.game == attempt.game && self.ply > attempt.ply,
+            Some(Code::StaleGame) => self.game != attempt.game,
+            Some(Code::StalePly) => self.ply != attempt.ply,
+            Some(Code::GameOver) => self.status.ending.is_some(),
+            Some(Code::NotYourTurn) => self.table.player(self.status.turn) != Some(by),
+            // The first is for `one-move-per-ply` to judge.
+            Some(Code::IllegalMove | Code::TooFast) => true,
+            Some(_) => false,
+        }
     }
 
     /// Whether `change` was allowed here, and explains all that is different `after` it.

@@ -182,12 +182,9 @@ fn a_move_is_legal_and_comes_from_whoever_has_the_seat() {
     moves().wants(BOB, attempt(0, "b2d2")).moved(&["b2d2"]).breaks("sent");
     moves().asks(ANN, Ask::Move(attempt(0, "b2d2"))).moved(&["b2d2"]).breaks("chosen");
     let ask = Ask::Move(attempt(0, "b2d2"));
-    moves()
-        .wants(ANN, attempt(0, "b2d2"))
-        .answered(ANN, ask, Some(Code::IllegalMove))
-        .moved(&["b2d2"])
-        .breaks("refused");
+    moves().wants(ANN, attempt(0, "b2d2")).answered(ANN, ask, Some(Code::GameOver)).moved(&["b2d2"]).breaks("refused");
     moves().moved(&["b2d2", "a4a3"]).breaks("no-gaps");
+    moves().answered(ANN, Ask::Move(attempt(0, "b2d2")), Some(Code::IllegalMove)).breaks("legal");
 }
 
 #[test]
@@ -270,6 +267,17 @@ fn every_member_is_told_of_every_change() {
         story().alter(|room| room.seq += 1).moved(&["b2d2"]).breaks("in-order");
     }
     seats(true).alter(|room| room.seq += 1).show(BOB, Reason::Entered).breaks("same-room");
+}
+
+#[test]
+fn the_answer_to_a_move_fits_what_its_sender_has_been_told() {
+    let ask = || Ask::Move(attempt(0, "b2d2"));
+    for refusal in [None, Some(Code::StaleGame), Some(Code::StalePly), Some(Code::GameOver), Some(Code::NotYourTurn)] {
+        seats(false).answered(ANN, ask(), refusal).breaks("answered");
+    }
+    let mut story = seats(false);
+    story.answered(BOB, ask(), Some(Code::NotYourTurn)).moved(&["b2d2"]).answered(ANN, ask(), None);
+    story.answered(BOB, ask(), Some(Code::StalePly)).passes_with(&["answered"]);
 }
 
 #[test]
