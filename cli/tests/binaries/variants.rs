@@ -55,6 +55,7 @@ script = "rated.player"
 count = 6
 time_control = "1+0"
 rating_spread = 0
+drops = "30%"
 
 [[bots]]
 script = "variants.player"
