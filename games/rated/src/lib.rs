@@ -15,7 +15,10 @@ mod server;
 mod settings;
 
 pub use game::Rated;
+// For `simul-server`. They change with its flags, so they are no part of the public interface.
+#[doc(hidden)]
 pub use server::{Config, Service, StartError, StoreAt};
+#[doc(hidden)]
 pub use settings::LagPolicy;
 
 /// What this crate's own test suites reach for. It is no part of the public interface.

@@ -49,6 +49,7 @@ impl fmt::Display for Move {
 /// Which pieces can be captured from another board.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum CrossBoard {
     /// None.
     Strict,
