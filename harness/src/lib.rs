@@ -94,7 +94,7 @@ mod simulation;
 pub use command::{main, main_with};
 pub use simul_kit::*;
 #[cfg(feature = "web")]
-#[doc(inline)]
+#[doc(no_inline)]
 pub use simul_web as web;
 pub use simulation::{Outcome, Simulation};
 pub use {clap, rand, tokio};

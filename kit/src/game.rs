@@ -215,6 +215,7 @@ impl Server {
     }
 
     /// Runs the process once on `host`.
+    #[doc(hidden)]
     pub fn run(&self, host: Host) -> impl Future<Output = io::Result<()>> + Send + use<> {
         (self.main)(host)
     }

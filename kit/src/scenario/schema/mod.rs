@@ -103,7 +103,7 @@ fn reference(name: &str) -> Value {
     json!({ "$ref": format!("#/definitions/{name}") })
 }
 
-/// Editors complete from `anyOf`, which here lets anything through, and `if` has them mark the very key that is wrong.
+/// Editors complete from `anyOf`, which here lets anything through, and `if` has them name the key that is wrong.
 fn population(scripts: &[&str]) -> Value {
     let offered: Vec<_> = scripts.iter().map(|script| reference(script)).chain([json!({})]).collect();
     let rule = |script: &&str| {
