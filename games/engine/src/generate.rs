@@ -21,6 +21,31 @@ fn opposite(directions: Directions) -> Directions {
     directions.rotate_left(4)
 }
 
+/// The pieces that alone block a route, each with the tiles that it may go to.
+struct Pins<B> {
+    pieces: B,
+    leashes: Vec<(B, B)>,
+}
+
+impl<B: Bits> Pins<B> {
+    #[cold]
+    fn add(&mut self, piece: B, route: B) {
+        self.pieces = self.pieces | piece;
+        match self.leashes.iter_mut().find(|(pinned, _)| *pinned == piece) {
+            Some((_, leash)) => *leash = *leash & route,
+            None => self.leashes.push((piece, route)),
+        }
+    }
+
+    #[inline(always)]
+    fn limit(&self, from: Tile, targets: B) -> B {
+        if !self.pieces.has(from) {
+            return targets;
+        }
+        self.leashes.iter().filter(|(pinned, _)| pinned.has(from)).fold(targets, |targets, (_, leash)| targets & *leash)
+    }
+}
+
 impl<B: Bits> Board<B> {
     /// Whether any of `attackers`, which are `by`'s, could capture on `tile` if the pieces stood on `occupied`.
     #[inline]
@@ -116,32 +141,20 @@ impl<B: Bits> Board<B> {
         }
     }
 
-    /// Where a piece that alone blocks some routes may go.
-    #[cold]
-    fn leash(&self, pinned: Tile) -> B {
-        let mut allowed = !B::EMPTY;
-        self.routes(|route, blocker| {
-            if blocker.has(pinned) {
-                allowed = allowed & route;
-            }
-        });
-        allowed
-    }
-
     /// Calls `emit` with a piece's tile, its kind and tiles that it may go to. No move comes twice.
     #[inline]
     fn generate(&self, wanted: Wanted, mut emit: impl FnMut(Tile, Kind, B)) {
         let (us, tables, occupied) = (self.turn, &*self.tables, self.occupied());
         let (own, enemies) = (self.sides[us], self.sides[!us]);
-        let (mut answers_check, mut pinned) = (!B::EMPTY, B::EMPTY);
+        let (mut answers_check, mut pins) = (!B::EMPTY, Pins { pieces: B::EMPTY, leashes: Vec::new() });
         self.routes(|route, blocker| {
-            pinned = pinned | blocker;
             if !blocker.any() {
                 answers_check = answers_check & route;
+            } else if (blocker & own).any() {
+                pins.add(blocker, route);
             }
         });
-        let legal =
-            |from, targets: B| targets & answers_check & if pinned.has(from) { self.leash(from) } else { targets };
+        let legal = |from, targets: B| pins.limit(from, targets & answers_check);
         let landings = if wanted == Wanted::All { !own } else { enemies };
 
         let pawn_landings = landings | tables.promotion(Kind::PAWN).tiles[us];

@@ -157,7 +157,7 @@ impl Position {
         self.search_until(limits, || false)
     }
 
-    /// Like [`Position::search`], and ends as soon as `stop` is true. It asks after every thousand moves generated.
+    /// Like [`Position::search`], and ends as soon as `stop` is true. It asks at least every 125 nodes.
     pub fn search_until(&self, limits: Limits, mut stop: impl FnMut() -> bool) -> Option<Found> {
         self.search_with(limits, &mut stop)
     }

@@ -188,6 +188,12 @@ impl<B: Bits> Tables<B> {
         Kind::STANDARD.contains(&kind) || self.customs.iter().any(|custom| custom.white.kind == kind)
     }
 
+    pub(crate) fn has_paths(&self) -> bool {
+        self.customs
+            .iter()
+            .any(|custom| !(custom.white.moves.paths.is_empty() && custom.white.captures.paths.is_empty()))
+    }
+
     /// The tiles that half of a pattern reaches, whatever stands on them.
     pub(crate) fn reach(&self, half: &Half<B>, from: Tile, occupied: B) -> B {
         let mut reached = half.jumps[usize::from(from)] | self.around(from).slides(half.slides, occupied);

@@ -61,6 +61,8 @@ struct Search<'a, B: Bits> {
     nodes: u64,
     most_nodes: u64,
     work: usize,
+    /// What a node costs besides its moves.
+    work_in_a_node: usize,
     stop: &'a mut dyn FnMut() -> bool,
 }
 
@@ -82,6 +84,8 @@ pub(crate) fn run<B: Bits>(
         nodes: 0,
         most_nodes: limits.nodes,
         work: WORK_BETWEEN_POLLS,
+        // Walking long paths can be slow and yet give no move.
+        work_in_a_node: if board.tables.has_paths() { WORK_BETWEEN_POLLS } else { 8 },
         stop,
     };
     if search.list(Wanted::All, 0, None) == 0 {
@@ -113,8 +117,7 @@ impl<B: Bits> Search<'_, B> {
                 return Err(Stopped);
             }
         }
-        // A node that generates nothing still takes about as long as this many moves.
-        self.work += 8;
+        self.work += self.work_in_a_node;
         self.nodes += 1;
         Ok(())
     }

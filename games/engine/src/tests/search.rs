@@ -146,7 +146,8 @@ fn crowded() -> Position {
 #[test]
 fn it_stops_at_the_first_look_at_a_clock_that_has_run_out() {
     // The clock moves on by one at each look. Between two looks there is little work, however many moves a node has.
-    for (position, most_nodes_between_looks) in [(Variant::standard().start(), 125), (crowded(), 30)] {
+    let walker = with_piece("k7/8/8/8/3X4/8/8/K7 w - -", json!({"capture": {"paths": [[[0, 1], [1, 2]]]}}));
+    for (position, most_nodes_between_looks) in [(Variant::standard().start(), 125), (crowded(), 30), (walker, 1)] {
         for deadline in [1, 2, 40] {
             let mut now = 0;
             let is_late = || {
