@@ -70,8 +70,10 @@ struct Client<R: Replicated> {
 /// Copies are compared whenever the load is over and none has changed for `quiet`. A bot whose link is in trouble waits
 /// until that has been healthy for as long. On real sockets, which show no server, bots are compared with each other.
 ///
-/// It counts the `copies` and `entries` that it compared, and excuses a bot that was `never-compared`. A run that
-/// compares no entry is inconclusive. Give a scenario a minimum on `CHECK.copies`, so that a few cannot pass for all.
+/// It counts the `copies` that it compared, once for each bot, and their `entries`. It excuses a bot that was
+/// `never-compared`, and a run that compares no entry is inconclusive.
+///
+/// Give a scenario a minimum on `CHECK.copies`, so that a few cannot pass for all.
 ///
 /// ```
 /// use std::time::Duration;
@@ -123,6 +125,7 @@ impl<R: Replicated> Convergence<R> {
                 && judge.now() >= judge.disturbed_until(bot) + self.quiet
                 && Some(bot) != witness;
             if let Some(copy) = client.copy.as_ref().filter(|copy| is_due && copy.len() + reference.len() > 0) {
+                judge.examined(COPIES, client.compared_at.is_none().into());
                 compare::<R>(bot, copy, witness, reference, judge);
                 compared.extend([bot].into_iter().chain(witness));
             }
@@ -139,7 +142,6 @@ fn compare<R: Replicated>(
     judge: &mut Judge<'_>,
 ) {
     let keys: BTreeSet<_> = copy.keys().chain(reference.keys()).collect();
-    judge.examined(COPIES, 1);
     judge.examined(ENTRIES, keys.len() as u64);
 
     let owner = witness.map_or("the server".into(), |witness| witness.to_string());
@@ -289,7 +291,7 @@ mod tests {
     fn copies_that_agreed_are_compared_again_after_a_later_change() {
         let mut trial = history(true, [(SERVER, both()), (Some(0), both())]);
         let result = trial.heal().at(2000).record(actor(SERVER), Removed('a'), None).at(3000).finish();
-        assert_eq!((result.clauses[COPIES], result.violations), (2, 1));
+        assert_eq!((result.clauses[COPIES], result.violations), (1, 1));
     }
 
     #[test]

@@ -44,7 +44,9 @@ pub async fn play(bot: Bot, habits: Habits) {
     let host = &bot.host;
     let name = format!("bot{}.{}", bot.id.0, &bot.run_id[bot.run_id.len().saturating_sub(4)..]);
     let mut backoff = Backoff::new(host, Duration::from_millis(200), Duration::from_secs(2));
-    host.count("classic.errors.protocol", 0);
+    for cause in ["protocol", "kicked", "timeout", "connection"] {
+        host.count(&format!("classic.errors.{cause}"), 0);
+    }
     for attempt in 0.. {
         let visit = async {
             let asked_at = host.now();

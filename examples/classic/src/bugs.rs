@@ -1,14 +1,15 @@
-//! Three races that `--plant` switches on, to prove that the checks can fail. `serve` has no way to.
+//! Three races and a leak, which `--plant` switches on, to prove that the checks can fail. `serve` has no way to.
 
-use simul_harness::{Bug, Replicated};
+use simul_harness::{Bug, Check, Replicated};
 
-use crate::checks::{Blocks, Players};
+use crate::checks::{Blocks, Ids, Players};
 
 pub const LATE_SUBSCRIPTION: &str = "late-subscription";
 pub const LATE_DESPAWN: &str = "late-despawn";
 pub const NO_ECHO: &str = "no-echo";
+pub const NEVER_LEAVES: &str = "never-leaves";
 
-pub const ALL: [Bug; 3] = [
+pub const ALL: [Bug; 4] = [
     Bug {
         name: LATE_SUBSCRIPTION,
         about: "A newcomer is subscribed after its download, and misses what changed meanwhile",
@@ -29,5 +30,12 @@ pub const ALL: [Bug; 3] = [
         scenario: "classic-smoke",
         seed: 1,
         check: Blocks::CHECK,
+    },
+    Bug {
+        name: NEVER_LEAVES,
+        about: "A player whose connection closes stays in the game, and keeps its id",
+        scenario: "classic-smoke",
+        seed: 1,
+        check: Ids::NAME,
     },
 ];

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use simul_harness::{Actor, BotId, Check, Entry, Judge, Replicated, Violation};
+use simul_harness::{Actor, BotId, Check, Entry, Fault, Judge, Replicated, Time, Violation};
 
 use crate::protocol::{PlayerId, ServerPacket};
 use crate::rules::chat::CONTINUED;
@@ -11,6 +11,8 @@ use crate::rules::{Block, Cell, Pose};
 
 /// Traffic has stopped when nothing has changed for this long.
 pub const QUIET: Duration = Duration::from_secs(2);
+/// Longer than a close and its despawn take over the slowest links, with each sent twice.
+const GHOST_AFTER: Duration = Duration::from_secs(4);
 
 /// For the harness's convergence check: the blocks that differ from a new map's.
 pub struct Blocks;
@@ -32,23 +34,55 @@ impl Replicated for Players {
 
 /// A check of our own, which judges each packet as it comes: an id is spawned only while it is free, and moves, speaks
 /// and is despawned only while it is held. So it finds a muddle that is over before traffic stops.
+///
+/// It also finds a ghost: a player who has left and is still shown, on which server and clients would agree.
 #[derive(Default)]
 pub struct Ids {
     /// Who holds each id, by what each bot has been told.
     holders: BTreeMap<BotId, BTreeMap<PlayerId, String>>,
+    bots: BTreeMap<String, BotId>,
+    /// The server pings ten times a second, so this is how long each bot was there.
+    heard_at: BTreeMap<BotId, Time>,
+    /// After a fault the server may take minutes to find that a connection is dead.
+    has_faults: bool,
+}
+
+impl Ids {
+    /// Judges whom `bot` shows, now that it has had a ping.
+    fn look_for_ghosts(&mut self, bot: BotId, judge: &mut Judge<'_>) {
+        if self.has_faults || !judge.sees_everything() {
+            return judge.left_out("ghost, after a fault or on real sockets, where a lost connection may linger");
+        }
+        self.holders.entry(bot).or_default().retain(|_, name| {
+            let Some(&shown) = self.bots.get(name) else { return true };
+            let since = self.heard_at[&shown].max(judge.disturbed_until(shown)).max(judge.disturbed_until(bot));
+            let is_ghost = judge.now() > since + GHOST_AFTER;
+            judge.examined("ghost", 1);
+            if is_ghost {
+                let summary = format!("it still shows {name}, who left at {}", self.heard_at[&shown]);
+                judge.violation(Violation::new("ghost", bot, summary).bots([bot, shown]));
+            }
+            !is_ghost
+        });
+    }
 }
 
 impl Check for Ids {
     const NAME: &'static str = "classic-ids";
-    const CLAUSES: &'static [&'static str] = &["spawn", "despawn", "move", "chat"];
+    const CLAUSES: &'static [&'static str] = &["spawn", "despawn", "move", "chat", "ghost"];
     type Event = ServerPacket;
 
     fn observe(&mut self, entry: &Entry<'_, ServerPacket>, judge: &mut Judge<'_>) {
-        use ServerPacket::{Chat, Despawn, LevelStart, Look, Spawn, Step, StepAndLook, Teleport};
+        use ServerPacket::{Chat, Despawn, LevelStart, Look, Ping, Spawn, Step, StepAndLook, Teleport};
 
         let Actor::Bot(bot) = *entry.actor else { return };
+        self.heard_at.insert(bot, entry.at);
+        if let Spawn { id: PlayerId::ME, name, .. } = entry.event {
+            self.bots.insert(name.clone(), bot);
+        }
         let holders = self.holders.entry(bot).or_default();
         let (clause, is_right) = match entry.event {
+            Ping => return self.look_for_ghosts(bot, judge),
             LevelStart => return holders.clear(),
             Spawn { id, name, .. } => ("spawn", holders.insert(*id, name.clone()).is_none()),
             Despawn { id } => ("despawn", holders.remove(id).is_some()),
@@ -67,5 +101,9 @@ impl Check for Ids {
             let summary = format!("the id's holder does not fit {:?}", entry.event);
             judge.violation(Violation::new(clause, bot, summary).bots([bot]));
         }
+    }
+
+    fn fault_started(&mut self, _: &Fault, _: &mut Judge<'_>) {
+        self.has_faults = true;
     }
 }

@@ -125,7 +125,7 @@ impl Host {
         self.0.platform.sleep_until(deadline)
     }
 
-    /// Runs `future` for at most `limit`.
+    /// Runs `future` for at most `limit`, counted from when it first has to wait.
     pub fn timeout<F: Future>(&self, limit: Duration, future: F) -> impl Future<Output = Result<F::Output, TimedOut>> {
         Timeout::new(self, limit, future)
     }

@@ -5,6 +5,8 @@ use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
 
+use tokio::task::coop::unconstrained;
+
 use super::Host;
 use super::platform::BoxFuture;
 
@@ -46,6 +48,23 @@ impl<F: Future> Future for Timeout<'_, F> {
             return Poll::Ready(Ok(output));
         }
         let timer = this.timer.get_or_insert_with(|| this.host.0.platform.sleep_until(this.host.now() + *this.limit));
-        timer.as_mut().poll(cx).map(|()| Err(TimedOut))
+        // A future that is never idle uses up the task's budget, and tokio's timer would then never be looked at.
+        Pin::new(&mut unconstrained(timer)).poll(cx).map(|()| Err(TimedOut))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_future_that_is_never_idle_still_times_out() {
+        let busy = async {
+            for _ in 0..u32::MAX {
+                tokio::task::coop::consume_budget().await;
+            }
+        };
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+        assert_eq!(runtime.block_on(Host::real(".").timeout(Duration::from_millis(5), busy)), Err(TimedOut));
     }
 }

@@ -68,7 +68,9 @@ pub async fn run(actors: Actors, id: Id, stream: Stream) {
         Err(end) = connection.play(&mut input, &mut output, queue) => end,
     };
     // Every ending passes here, so the player's id always comes back.
-    _ = game.send(game::Request::Leave(id)).await;
+    if !host.planted(bugs::NEVER_LEAVES) {
+        _ = game.send(game::Request::Leave(id)).await;
+    }
     if let End::Kick(reason) = end {
         _ = host.timeout(GOODBYE_WITHIN, kick(input, output, reason)).await;
     }

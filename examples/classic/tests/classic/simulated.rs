@@ -18,7 +18,7 @@ fn bots_whose_stay_ends_early_leave_and_the_last_ones_are_compared() {
     let outcome = Simulation::new(BINARY, "classic-smoke").flags(flags).run(0);
     let players = outcome.check("classic-players").unwrap();
     let early = players.excused["never-compared"];
-    assert!(players.verdict == Verdict::Pass && (4..=6).contains(&early), "{players:?}");
+    assert!(players.verdict == Verdict::Pass && (6..=9).contains(&early), "{players:?}");
 }
 
 #[test]
@@ -29,10 +29,10 @@ fn a_seed_repeats() {
 
 /// The same seed passes without the bug, so the bug is what the check caught.
 #[test]
-fn each_planted_race_is_caught_on_its_seed() {
+fn each_planted_bug_is_caught_on_its_seed() {
     let listed = Command::new(BINARY).args(["bugs", "--json"]).output().unwrap();
     let bugs: Vec<Value> = serde_json::from_slice(&listed.stdout).unwrap();
-    assert_eq!(bugs.len(), 3);
+    assert_eq!(bugs.len(), 4);
     for bug in bugs {
         let [name, scenario, check] = ["name", "scenario", "check"].map(|key| bug[key].as_str().unwrap());
         let seed = bug["seed"].as_u64().unwrap();
