@@ -34,6 +34,14 @@ probes! {
     WRITE_REPEATED = "rated.write_repeated";
     /// A move or an action arrived after its sender's or the mover's time was up.
     OVERTAKEN_BY_FLAG = "rated.overtaken_by_flag";
+    /// A player was given the game because the opponent had gone.
+    WIN_CLAIMED = "rated.win_claimed";
+    /// A player's claim of a draw by repetition or by fifty moves was granted.
+    DRAW_CLAIMED = "rated.draw_claimed";
+    /// An offer of a draw was accepted.
+    DRAW_AGREED = "rated.draw_agreed";
+    /// A player called a game off before both had moved.
+    GAME_ABORTED = "rated.game_aborted";
     /// A cancel found its ticket matched.
     CANCEL_LOST_RACE = "rated.cancel_lost_race";
     /// A matcher has chosen pairs and has not yet told the store.

@@ -3,7 +3,7 @@
 use super::Owner;
 use super::hosted::{Caller, Hosted, Pending, Write};
 use crate::claims::Claim;
-use crate::protocol::{Code, Event, GameId, Refusal};
+use crate::protocol::{Code, Event, GameId, Refusal, Termination};
 use crate::rules::clock::millis;
 use crate::rules::table::Verdict;
 use crate::server::answers::{self, Moment};
@@ -144,6 +144,15 @@ impl Owner {
             Event::MoveCommitted(_) => self.host.probe(probes::MOVE_UNPUBLISHED),
             Event::ClockRefunded(_) => self.host.probe(probes::OUTAGE_REFUNDED),
             _ => {}
+        }
+        if let Some(Event::GameOver(ended)) = events.last() {
+            match ended.termination {
+                Termination::Abandonment => self.host.probe(probes::WIN_CLAIMED),
+                Termination::ThreefoldRepetition | Termination::FiftyMoves => self.host.probe(probes::DRAW_CLAIMED),
+                Termination::Agreement => self.host.probe(probes::DRAW_AGREED),
+                Termination::Aborted => self.host.probe(probes::GAME_ABORTED),
+                _ => {}
+            }
         }
         hosted.table.commit(events, moment.now).expect("a table takes the events that it proposed");
         hosted.changed_at = moment.now;
