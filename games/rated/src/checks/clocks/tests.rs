@@ -176,3 +176,24 @@ fn the_wait_for_a_first_move_starts_again_after_an_outage() {
     assert_eq!(no_show_at(20_050), None);
     assert_eq!(no_show_at(19_900).as_deref(), Some("true-flag"));
 }
+
+#[test]
+fn a_move_that_was_held_until_its_sender_gave_up_stops_no_flag() {
+    let mut trial = white_to_move(LagPolicy::Refilling);
+    moves(&mut trial, 50_000, 11_000).play(0, Play::Offline { by_choice: false }).at(61_410);
+    assert_eq!(broken(trial.node("rated-1", Claim::Decided { game: GAME, seq: 3, rtt_ms: None }).commit(flag())), None);
+}
+
+#[test]
+fn only_a_request_that_came_straight_through_is_a_sign_of_life() {
+    for (disturbed, verdict) in [(false, Some("true-flag")), (true, None)] {
+        let (mut trial, mut journey) = (white_to_move(LagPolicy::Refilling), transit(2000, 20_000));
+        journey.disturbed = disturbed;
+        trial.at(2000).send(white(), Fact::Play(GAME, Play::Asked), journey).at(35_000);
+        trial.node("rated-1", Claim::Decided { game: GAME, seq: 3, rtt_ms: None });
+        let clocks = Clocks { white_ms: 60_000, black_ms: 60_000 };
+        let Event::GameOver(mut ended) = white_loses(3, 2, Termination::Abandonment, clocks) else { unreachable!() };
+        ended.by = Some(Color::Black);
+        assert_eq!(broken(trial.commit(Event::GameOver(ended))).as_deref(), verdict);
+    }
+}
