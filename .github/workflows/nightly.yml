@@ -16,6 +16,10 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - run: rustup default 1.95.0
+      - uses: grafana/setup-k6-action@v1
+        if: matrix.shard == 0
+        with:
+          k6-version: "1.2.3"
       - run: ci/nightly ${{ matrix.shard }}/4
       - uses: actions/upload-artifact@v4
         if: always()

@@ -15,7 +15,7 @@ const FULLNESS: f64 = 0.5;
 const MOST_PLAYERS_A_NODE: f64 = 200_000.0;
 
 pub fn measure(bench: &Bench) -> Outcome<Vec<Figure>> {
-    let (bots, seconds) = bench.size((5000, 40), (50, 8));
+    let (bots, seconds) = bench.size((2000, 40), (50, 8));
     let (data, out) = (bench.folder("fleet-server")?, bench.folder("fleet-swarm")?);
     let server = Server::start(bench, &data, None)?;
     let mut swarm = bench.command("simul-swarm");

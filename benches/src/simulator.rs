@@ -132,7 +132,7 @@ pub fn largest(bench: &Bench) -> Outcome<Vec<Figure>> {
     let (bots, seconds) = pick(bench, STEADY);
     let room = pick(bench, LARGEST_BYTES).min(process::available_bytes()?) * 0.95;
     let fitting = (room / Run::steady(bench, (bots * 10, seconds))?.bytes_a_bot()).min(1e6) as u32;
-    let run = Run::steady(bench, (fitting / 1000 * 1000, seconds))?;
+    let run = Run::steady(bench, (fitting / 100 * 100, seconds))?;
     Ok(vec![
         Figure::new(format!("Players simulated for {seconds} s"), run.result.bots.into(), "")
             .beside("the article", 1e6),
