@@ -23,6 +23,8 @@ pub enum Fact {
     Answered(RoomId, Ask, Option<Code>),
     /// It was shown public rooms.
     Listed(Vec<Listing>),
+    /// Its connection has broken, or a request has had no answer, for this cause.
+    Lost(&'static str),
     /// It will never again read or write its open socket, nor come back as the same player.
     Vanished,
 }

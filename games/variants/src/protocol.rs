@@ -39,6 +39,8 @@ pub struct Request {
     pub ask: Ask,
 }
 
+/// Requests without keys have braces too, or serde would let unknown keys pass.
+///
 /// A variant is left as JSON here, because reading one is too slow to do on the thread that serves sockets.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case", deny_unknown_fields)]
@@ -56,8 +58,8 @@ pub enum Ask {
         #[serde(default)]
         watch: bool,
     },
-    Leave,
-    State,
+    Leave {},
+    State {},
     Moves {
         from: String,
     },
@@ -75,7 +77,7 @@ pub enum Ask {
     Sit {
         seat: Side,
     },
-    Stand,
+    Stand {},
     Swap {
         with: PlayerId,
     },
@@ -83,8 +85,8 @@ pub enum Ask {
         seat: Side,
         nodes: u32,
     },
-    DismissEngine,
-    CloseEdits,
+    DismissEngine {},
+    CloseEdits {},
 }
 
 impl Ask {
@@ -92,13 +94,13 @@ impl Ask {
     pub fn deed(&self) -> Option<Deed> {
         Some(match *self {
             Ask::Join { watch, .. } => Deed::Joined { watch },
-            Ask::Leave => Deed::Left,
+            Ask::Leave {} => Deed::Left,
             Ask::Sit { seat } => Deed::Sat { seat },
-            Ask::Stand => Deed::Stood,
+            Ask::Stand {} => Deed::Stood,
             Ask::Swap { ref with } => Deed::Swapped { with: with.clone() },
             Ask::SeatEngine { seat, nodes } => Deed::SeatedEngine { seat, nodes },
-            Ask::DismissEngine => Deed::DismissedEngine,
-            Ask::CloseEdits => Deed::ClosedEdits,
+            Ask::DismissEngine {} => Deed::DismissedEngine,
+            Ask::CloseEdits {} => Deed::ClosedEdits,
             _ => return None,
         })
     }

@@ -77,7 +77,10 @@ impl Line {
         self.socket.hang_up();
     }
 
-    fn lose(&mut self, cause: &str) {
+    fn lose(&mut self, cause: &'static str) {
+        if self.greeted {
+            self.host.record(Fact::Lost(cause));
+        }
         self.host.count(&format!("variants.errors.{cause}"), 1);
         self.hang_up();
     }
@@ -126,10 +129,12 @@ impl Line {
         }
         let Some(refusal) = self.answer else { return Answer::Lost };
         match (refusal, &ask) {
-            (None, Ask::Leave) => self.client.room = None,
+            (None, Ask::Leave {}) => self.client.room = None,
             (None, _) => {}
             (Some(code), _) => self.host.count(&counter(code), 1),
         }
+        // A new room has a name only now.
+        let subject = subject.or_else(|| self.subject(&ask));
         subject.into_iter().for_each(|room| self.host.record(Fact::Answered(room, ask.clone(), refusal)));
         refusal.map_or(Answer::Ok, |_| Answer::Refused)
     }

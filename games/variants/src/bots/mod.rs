@@ -154,8 +154,8 @@ impl Visitor {
 
     /// The whole room, asked for last, shows whether any change has passed it by.
     async fn leave(&mut self) {
-        self.line.call(Ask::State).await;
-        self.line.call(Ask::Leave).await;
+        self.line.call(Ask::State {}).await;
+        self.line.call(Ask::Leave {}).await;
     }
 
     async fn take_part(&mut self, room: RoomView) {
@@ -226,7 +226,7 @@ impl Visitor {
         let (seat, game) = (SIDES[self.random.random_range(0..2)], &room.game);
         let ask = match self.random.random_range(0..if self.watches { 6 } else { 20 }) {
             0..=2 => Ask::Chat { text: "Good luck".into() },
-            3..=4 => Ask::State,
+            3..=4 => Ask::State {},
             5 => Ask::Moves { from: "b2".into() },
             6..=8 => self.edit(&room),
             9 => Ask::Edit {
@@ -237,12 +237,12 @@ impl Visitor {
                 Some(member) => Ask::Swap { with: member.player.clone() },
                 None => return,
             },
-            13 => Ask::Stand,
+            13 => Ask::Stand {},
             14..=15 => {
                 Ask::SeatEngine { seat: room.table.free_seats().next().unwrap_or(seat), nodes: self.habits.nodes }
             }
-            16 => Ask::DismissEngine,
-            17 => Ask::CloseEdits,
+            16 => Ask::DismissEngine {},
+            17 => Ask::CloseEdits {},
             // The last move again, for its own ply or for the next, where its square is empty.
             _ => match game.moves.last() {
                 Some(&uci) => {

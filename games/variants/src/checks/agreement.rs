@@ -12,10 +12,14 @@ use super::room::Room;
 use super::seats::State;
 use super::{AGREEMENT, MEMORY, Names};
 use crate::history::{Change, Fact, Reason};
-use crate::protocol::{Ask, Code, Deed, PlayerId, RoomId, RoomView};
+use crate::protocol::{Ask, Code, Deed, PlayerId, RoomId, RoomView, to_json};
 
+/// The clauses that only a simulation has.
+const CLAIMED_CLAUSES: [&str; 6] = ["kept", "held", "vacated", "engine-replies", "served", "listed"];
 /// Requests whose fate is never learnt are dropped once a bot has this many open.
 const REQUESTS_KEPT: usize = 64;
+/// How long a list may take over a calm link.
+const LIST_AGE: Duration = Duration::from_secs(3);
 
 #[derive(Default)]
 pub struct RoomAgreement {
@@ -37,6 +41,8 @@ struct Screen {
     change: Option<Change>,
     /// It has asked to leave, and has had no answer.
     leaving: bool,
+    /// Whether the game had ended in the state before.
+    was_over: bool,
 }
 
 /// The change that a request makes if it is accepted.
@@ -83,11 +89,12 @@ impl Check for RoomAgreement {
         let (now, has_claims) = (judge.now(), judge.sees_everything());
         if now >= self.sweep_at {
             self.sweep_at = now + MEMORY / 10;
+            CLAIMED_CLAUSES.iter().filter(|_| has_claims).for_each(|clause| judge.examined(clause, 0));
             let shown: BTreeSet<_> = self.screens.values().map(|screen| &screen.room).collect();
             self.rooms.retain(|id, room| room.forget(now, shown.contains(id) || (has_claims && !room.gone)));
         }
         if !has_claims {
-            judge.left_out("why a room was lost, and the deadlines for the engine and for dead players");
+            judge.left_out("why a room or a connection was lost, the age of lists, and the deadlines for the engine and for dead players");
         }
     }
 }
@@ -108,9 +115,12 @@ impl RoomAgreement {
             Actor::Server(_) => room.latest().cloned(),
             Actor::Bot(bot) => {
                 let before = self.screens.remove(&bot).filter(|before| before.room == *id);
+                let was_over = before.as_ref().is_some_and(|before| before.state.status.ending.is_some());
                 let leaving = change.is_some() && before.as_ref().is_some_and(|before| before.leaving);
-                self.screens
-                    .insert(bot, Screen { room: id.clone(), state: state.clone(), change: change.cloned(), leaving });
+                self.screens.insert(
+                    bot,
+                    Screen { room: id.clone(), state: state.clone(), change: change.cloned(), leaving, was_over },
+                );
                 before.map(|before| before.state)
             }
         };
@@ -210,7 +220,7 @@ impl RoomAgreement {
                 requests.drain(..requests.len().saturating_sub(REQUESTS_KEPT));
                 self.screens
                     .entry(bot)
-                    .and_modify(|screen| (screen.change, screen.leaving) = (None, matches!(ask, Ask::Leave)));
+                    .and_modify(|screen| (screen.change, screen.leaving) = (None, matches!(ask, Ask::Leave {})));
             }
             (Fact::Answered(id, ask, refusal), Some(player)) => self.answered(bot, &player, (id, ask), *refusal, judge),
             (Fact::Welcomed(now, room), Some(player)) => {
@@ -224,10 +234,20 @@ impl RoomAgreement {
                     self.deadlines.owed.insert((room.id.clone(), Debt::Removal(player, bot)), judge.now());
                 }
             }
+            (Fact::Lost(cause), _) if self.deadlines.is_calm(bot, judge) => {
+                judge.examined("served", 1);
+                let wrong = format!("it lost its connection or an answer ({cause}), with no fault to blame");
+                judge.violation(Violation::new("served", bot, wrong).bots([bot]));
+            }
+            (Fact::Lost(_), _) => judge.excused("connection-lost", 1),
             (Fact::Listed(listings), _) => {
                 for listing in listings {
                     let Some(room) = self.rooms.get_mut(&listing.id) else { continue };
                     room.verify(judge, "private", room.public, || format!("it is private, and was listed for {bot}"));
+                    if self.deadlines.is_calm(bot, judge) {
+                        let is_recent = room.has_been(listing, judge.now() - LIST_AGE);
+                        room.verify(judge, "listed", is_recent, || format!("it was listed as {}", to_json(listing)));
+                    }
                 }
             }
             _ => {}
@@ -242,18 +262,29 @@ impl RoomAgreement {
         refusal: Option<Code>,
         judge: &mut Judge<'_>,
     ) {
-        if let (Ask::Move(attempt), Some(Screen { state, .. }), Some(room)) =
-            (ask, self.screens.get(&bot), self.rooms.get_mut(id))
-        {
-            room.verify(judge, "answered", state.explains(player, attempt, refusal), || {
+        if let Some(room) = self.rooms.get_mut(id) {
+            let screen = self.screens.get(&bot).filter(|screen| screen.room == *id);
+            let fits = match (ask, refusal, screen) {
+                (Ask::Join { .. }, Some(Code::NoSuchRoom), _) => room.gone || !judge.sees_everything(),
+                (Ask::Join { .. }, Some(code), _) => matches!(code, Code::RoomFull | Code::TooFast),
+                (Ask::Create(opening), None, _) if opening.public != room.public => false,
+                (_, None, Some(screen)) => screen.state.fulfils(player, ask, screen.was_over),
+                (_, Some(code), Some(screen)) => screen.state.justifies(player, ask, code),
+                (_, _, None) => false,
+            };
+            room.verify(judge, "answered", fits, || {
                 let answer = refusal.map_or("accepted".into(), |code| format!("refused as {code:?}"));
-                format!("{player}'s {} was {answer}, when {bot} had: {state}", Change::Move(*attempt))
+                let had = screen.map_or("no room".into(), |screen| screen.state.to_string());
+                format!("{} from {player} was {answer}, when {bot} had: {had}", to_json(ask))
             });
+        }
+        if self.deadlines.is_calm(bot, judge) {
+            judge.examined("served", 1);
         }
         let Some(change) = effect(ask, player) else { return };
         match (refusal, ask, self.rooms.get_mut(id)) {
             (Some(_), ..) => _ = self.take_request(bot, id, &change),
-            (None, Ask::Leave, _) => _ = self.screens.remove(&bot),
+            (None, Ask::Leave {}, _) => _ = self.screens.remove(&bot),
             (None, _, Some(room)) => {
                 let screen = self.screens.get(&bot).filter(|screen| screen.room == *id);
                 let was_told = screen.is_some_and(|screen| match ask {

@@ -13,6 +13,11 @@ const ENGINE_WITHIN: Duration = Duration::from_secs(2);
 /// Three pings go unanswered, and the connection is closed when the fourth is due. The rest is for the server's tick.
 const SILENCE_WITHIN: Duration = Duration::from_secs(21);
 
+/// Either end gives a connection up within this time of the trouble that broke it.
+const AFTERMATH: Duration = Duration::from_secs(30);
+/// A slower link cannot keep within the bots' patience.
+const SLOWEST_LINK: Duration = Duration::from_secs(2);
+
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Debt {
     EngineMove,
@@ -60,6 +65,14 @@ impl Deadlines {
         if hinders(fault) {
             self.hindered = (self.hindered.0 - 1, now);
         }
+    }
+
+    /// Whether the server and this bot's link are known to have been healthy for so long that nothing is left of it.
+    pub fn is_calm(&self, bot: BotId, judge: &Judge<'_>) -> bool {
+        let trouble = self.hindered.1.max(judge.disturbed_until(bot));
+        judge.link(bot).is_some_and(|link| link.rtt.0 + link.jitter.0 * 2 <= SLOWEST_LINK)
+            && self.hindered.0 == 0
+            && (trouble == Time::ZERO || judge.now() - trouble > AFTERMATH)
     }
 
     /// The least true time for which the server's clock can have held a place.

@@ -5,12 +5,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use serde::Deserialize;
 use simul_engine::{Move, Position, Side, Variant};
 use simul_kit::{Actor, BotId, Check, Entry, Judge, Slots, Time, Violation};
 
 use super::{MEMORY, Names, ONE_MOVE, board, bot_of};
 use crate::history::{Change, Fact, Reason};
-use crate::protocol::{Ask, Attempt, Code, Ending, GameView, Occupant, RoomId, RoomView, Status, to_json};
+use crate::protocol::{Ask, Attempt, Code, Ending, GameView, Occupant, Opening, RoomId, RoomView, Status, to_json};
 
 /// The length at which the server calls a game drawn, stated a second time on purpose.
 const LONGEST_GAME: usize = 2000;
@@ -73,7 +74,18 @@ impl Check for OneMovePerPly {
                     game.report(actor, broken, judge);
                 });
             }
-            Fact::Answered(_, Ask::Leave, None) | Fact::Welcomed(_, None) => self.stop_following(actor),
+            Fact::Answered(room, Ask::Create(Opening { variant: Some(document), .. }), None) => {
+                self.began(actor, (room.clone(), 1), Variant::deserialize(&**document).ok(), judge);
+            }
+            Fact::Answered(room, Ask::Edit { game, variant }, None) => {
+                self.began(actor, (room.clone(), game + 1), Variant::deserialize(&**variant).ok(), judge);
+            }
+            Fact::Answered(room, Ask::Rematch { game }, None) => {
+                if let Some(variant) = self.games.get(&(room.clone(), *game)).map(|old| old.variant.clone()) {
+                    self.began(actor, (room.clone(), game + 1), Some(variant), judge);
+                }
+            }
+            Fact::Answered(_, Ask::Leave {}, None) | Fact::Welcomed(_, None) => self.stop_following(actor),
             _ => {}
         }
     }
@@ -94,6 +106,14 @@ impl Check for OneMovePerPly {
 impl OneMovePerPly {
     fn with_game(&mut self, room: &RoomId, attempt: &Attempt, act: impl FnMut(&mut Game)) {
         self.games.get_mut(&(room.clone(), attempt.game)).into_iter().for_each(act);
+    }
+
+    /// A request for a game has been accepted. `wanted` is its variant, if that was valid.
+    fn began(&mut self, actor: &Actor, key: Key, wanted: Option<Variant>, judge: &mut Judge<'_>) {
+        let Some(game) = self.games.get_mut(&key) else { return };
+        let wrong = || format!("its variant is {}, and {actor} asked for {}", game.variant.to_json(), to_json(&wanted));
+        let broken = game.verify(judge, "chosen", wanted.as_ref() == Some(&game.variant), wrong);
+        game.report(actor, broken, judge);
     }
 
     fn stop_following(&mut self, actor: &Actor) {

@@ -7,7 +7,7 @@ use simul_kit::{Actor, Judge, Step, Time, Violation};
 use super::seats::State;
 use super::{AGREEMENT, MEMORY, board, bot_of};
 use crate::history::Change;
-use crate::protocol::{PlayerId, RoomId, RoomView};
+use crate::protocol::{Listing, PlayerId, RoomId, RoomView};
 
 const STEPS_SHOWN: usize = 12;
 /// A shard's result has room for only so many accounts, and two histories that part seldom meet again.
@@ -44,6 +44,15 @@ impl Room {
             self.states.pop_first();
         }
         is_wanted || self.states.values().next_back().is_some_and(|last| now - last.at < MEMORY)
+    }
+
+    /// Whether it has been as listed at some time `since` then.
+    pub fn has_been(&self, listing: &Listing, since: Time) -> bool {
+        let recent = self.states.values().rev().take_while(|first| first.at >= since).count();
+        self.states.values().rev().take(recent + 1).map(|first| &first.state.table).any(|table| {
+            (table.members.len(), table.free_seats().count(), table.editable)
+                == (listing.members, listing.free_seats, listing.editable)
+        })
     }
 
     pub fn latest(&self) -> Option<&State> {

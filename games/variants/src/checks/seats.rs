@@ -3,8 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
+use serde::Deserialize;
+use simul_engine::Variant;
+
 use crate::history::Change;
-use crate::protocol::{Attempt, Code, Deed, Member, Occupant, PlayerId, RoomView, SIDES, Status, Table};
+use crate::protocol::{Ask, Attempt, Code, Deed, Member, Occupant, PlayerId, RoomView, SIDES, Status, Table};
 
 /// What the members of a room must agree on.
 #[derive(Clone, PartialEq)]
@@ -28,17 +31,46 @@ impl State {
         is_engine && self.table.player(!turn).is_some() && self.status.ending.is_none()
     }
 
-    /// Whether this state, which a player has when it is told the fate of its move, bears that answer out.
-    pub fn explains(&self, by: &PlayerId, attempt: &Attempt, refusal: Option<Code>) -> bool {
-        match refusal {
-            None => self.game == attempt.game && self.ply > attempt.ply,
-            Some(Code::StaleGame) => self.game != attempt.game,
-            Some(Code::StalePly) => self.ply != attempt.ply,
-            Some(Code::GameOver) => self.status.ending.is_some(),
-            Some(Code::NotYourTurn) => self.table.player(self.status.turn) != Some(by),
-            // The first is for `one-move-per-ply` to judge.
-            Some(Code::IllegalMove | Code::TooFast) => true,
-            Some(_) => false,
+    /// Whether this state, which a player has when its request is accepted, bears that out. `was_over` is of the one before.
+    pub fn fulfils(&self, by: &PlayerId, ask: &Ask, was_over: bool) -> bool {
+        match ask {
+            Ask::Move(attempt) => self.game == attempt.game && self.ply > attempt.ply,
+            Ask::Edit { game, .. } => self.game == game.wrapping_add(1) && self.table.editable,
+            Ask::Rematch { game } => self.game == game.wrapping_add(1) && was_over,
+            Ask::Create(opening) => {
+                (self.table.side_of(by), &self.table.leader, self.table.editable)
+                    == (Some(opening.seat), by, opening.editable)
+                    && self.table.seat(!opening.seat) == opening.engine.map(Occupant::Engine).as_ref()
+            }
+            _ => true,
+        }
+    }
+
+    /// Whether this state, which a player has when its request is refused, has the reason given.
+    pub fn justifies(&self, by: &PlayerId, ask: &Ask, code: Code) -> bool {
+        let table = &self.table;
+        match (code, ask) {
+            // The second is for `one-move-per-ply` to judge.
+            (Code::TooFast, _) | (Code::IllegalMove, Ask::Move(_)) => true,
+            (Code::StaleGame, Ask::Move(Attempt { game, .. }) | Ask::Edit { game, .. } | Ask::Rematch { game }) => {
+                self.game != *game
+            }
+            (Code::StalePly, Ask::Move(attempt)) => self.ply != attempt.ply,
+            (Code::GameOver, Ask::Move(_)) => self.status.ending.is_some(),
+            (Code::NotYourTurn, Ask::Move(_)) => table.player(self.status.turn) != Some(by),
+            (Code::BadVariant, Ask::Edit { variant, .. }) => Variant::deserialize(&**variant).is_err(),
+            (Code::EditsClosed, Ask::Edit { .. } | Ask::CloseEdits {}) => !table.editable,
+            (Code::GameInProgress, Ask::Rematch { .. }) => self.status.ending.is_none(),
+            (Code::NotSeated, Ask::Edit { .. } | Ask::Rematch { .. } | Ask::Stand {}) => table.side_of(by).is_none(),
+            (Code::NotSeated, Ask::DismissEngine {}) => table.engine().is_none(),
+            (
+                Code::NotLeader,
+                Ask::Swap { .. } | Ask::SeatEngine { .. } | Ask::DismissEngine {} | Ask::CloseEdits {},
+            ) => table.leader != *by,
+            (Code::SeatTaken, Ask::Sit { seat }) => table.seat(*seat).is_some(),
+            (Code::SeatTaken, Ask::SeatEngine { seat, .. }) => table.seat(*seat).is_some() || table.engine().is_some(),
+            (Code::NoSuchMember, Ask::Swap { with }) => with == by || !table.has(with),
+            _ => false,
         }
     }
 

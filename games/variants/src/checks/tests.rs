@@ -131,7 +131,7 @@ impl<C: Check<Event = Fact>> Story<C> {
     /// Bob gives Black to the engine, and Ann moves.
     fn against_the_engine(&mut self) -> &mut Self {
         let (seat, nodes) = (Side::Black, 9);
-        self.asks(BOB, Ask::Stand).table(BOB, Deed::Stood, |table| table.black = None);
+        self.asks(BOB, Ask::Stand {}).table(BOB, Deed::Stood, |table| table.black = None);
         self.asks(ANN, Ask::SeatEngine { seat, nodes });
         self.table(ANN, Deed::SeatedEngine { seat, nodes }, |table| table.black = Some(Occupant::Engine(nodes)));
         self.wants(ANN, attempt(0, "b2d2")).moved(&["b2d2"])
@@ -246,7 +246,7 @@ fn seats_change_only_as_someone_with_the_right_asked() {
         let shift = |table: &mut Table| {
             (table.white, table.leader, _) = (table.black.take(), name(&BOB), table.members.remove(0));
         };
-        seats(is_simulated).asks(ANN, Ask::Leave).table(ANN, Deed::Left, shift).breaks("stable-seats");
+        seats(is_simulated).asks(ANN, Ask::Leave {}).table(ANN, Deed::Left, shift).breaks("stable-seats");
         let with = name(&ANN);
         let mut usurped = seats(is_simulated);
         usurped
@@ -263,7 +263,7 @@ fn every_member_is_told_of_every_change() {
         let (story, swapped) = (|| seats(is_simulated), |room: &mut RoomView| swap(Arc::make_mut(&mut room.table)));
         story().alter(swapped).show(BOB, Reason::Entered).breaks("same-room");
         story().alter(swapped).show(BOB, Reason::Refreshed).breaks("up-to-date");
-        story().asks(ANN, Ask::CloseEdits).answered(ANN, Ask::CloseEdits, None).breaks("announced");
+        story().asks(ANN, Ask::CloseEdits {}).answered(ANN, Ask::CloseEdits {}, None).breaks("announced");
         story().alter(|room| room.seq += 1).moved(&["b2d2"]).breaks("in-order");
     }
     seats(true).alter(|room| room.seq += 1).show(BOB, Reason::Entered).breaks("same-room");
@@ -278,6 +278,37 @@ fn the_answer_to_a_move_fits_what_its_sender_has_been_told() {
     let mut story = seats(false);
     story.answered(BOB, ask(), Some(Code::NotYourTurn)).moved(&["b2d2"]).answered(ANN, ask(), None);
     story.answered(BOB, ask(), Some(Code::StalePly)).passes_with(&["answered"]);
+}
+
+#[test]
+fn a_room_and_a_game_begin_as_was_asked_and_a_refusal_has_its_reason() {
+    let create = |public| Ask::Create(Opening { public, ..Opening::default() });
+    seats(false).answered(ANN, create(true), None).breaks("answered");
+    seats(false).answered(ANN, Ask::CloseEdits {}, Some(Code::NotLeader)).breaks("answered");
+    seats(false).answered(BOB, Ask::CloseEdits {}, Some(Code::NotLeader)).passes_with(&["answered"]);
+    let join = Ask::Join { room: RoomId("den".into()), watch: false };
+    seats(true).answered(BOB, join, Some(Code::NoSuchRoom)).breaks("answered");
+    let (mut story, rematch) = (seats(false), Ask::Rematch { game: 1 });
+    story.alter(|room| room.game = game(2, &[])).asks(ANN, rematch.clone()).change(Change::Game(name(&ANN)));
+    story.answered(ANN, rematch, None).breaks("answered");
+    let (mut story, variant) = (moves(), serde_json::json!(Variant::standard()).into());
+    story.alter(|room| room.game = game(2, &[])).change(Change::Game(name(&ANN)));
+    story.answered(ANN, Ask::Edit { game: 1, variant }, None).breaks("chosen");
+}
+
+#[test]
+fn in_calm_no_connection_is_lost_and_a_list_is_recent() {
+    seats(true).say(BOB, Fact::Lost("timeout")).breaks("served");
+    seats(true).fault(FaultKind::Pause, 20).say(BOB, Fact::Lost("timeout")).passes_with(&[]);
+    let stale = || Fact::Listed(vec![Listing { id: RoomId("pub".into()), members: 2, free_seats: 0, editable: true }]);
+    let closed = || {
+        let mut story = seats(true);
+        story.alter(|room| (room.id, room.public) = (RoomId("pub".into()), true)).show_all(Reason::Entered);
+        story.asks(ANN, Ask::CloseEdits {}).table(ANN, Deed::ClosedEdits, |table| table.editable = false);
+        story
+    };
+    closed().at(1).say(BOB, stale()).passes_with(&["listed"]);
+    closed().at(4).say(BOB, stale()).breaks("listed");
 }
 
 #[test]
@@ -296,7 +327,7 @@ fn a_place_is_lost_only_to_a_crash_or_a_long_absence() {
     seats(true).fault(FaultKind::Pause, 1).say(server(), Fact::Started).breaks("kept");
     seats(true).fault(FaultKind::Crash, 1).say(server(), Fact::Started).moved(&["b2d2"]).breaks("kept");
     let closed = Fact::Closed(RoomId("den".into()), Change::Table(name(&ANN), Deed::Left));
-    seats(true).asks(ANN, Ask::Leave).say(server(), closed).breaks("kept");
+    seats(true).asks(ANN, Ask::Leave {}).say(server(), closed).breaks("kept");
     assert_eq!(seats(false).say(BOB, stranger()).trial.finish().excused["room-lost"], 1);
 }
 

@@ -49,7 +49,7 @@ pub struct Hub {
     list_due: Time,
     /// How long the process has been awake, and when that was worked out.
     awake: (Duration, Time),
-    waiting: VecDeque<RoomId>,
+    waiting: VecDeque<(RoomId, IpAddr)>,
     replies: Vec<(Time, Question, Option<Move>)>,
     /// Rung for each room that begins to wait for a search.
     pub bell: Arc<Notify>,
@@ -142,12 +142,12 @@ impl Hub {
             Ask::List { skip } => self.send_list(by, skip),
             Ask::Create(opening) => self.create(by, &opening, variant.unwrap_or_else(Variant::standard))?,
             Ask::Join { room, watch } => self.join(by, room, watch)?,
-            Ask::Leave => {
+            Ask::Leave {} => {
                 self.change(by, |room| room.change_table(by, Deed::Left))?;
                 self.players.get(by).room = None;
                 self.send_list(by, 0);
             }
-            Ask::State => self.send_room(by)?,
+            Ask::State {} => self.send_room(by)?,
             Ask::Moves { from } => {
                 let moves = self.room_of(by)?.legal_moves(&from)?;
                 self.players.tell([by], &Tell::Moves { moves });
@@ -162,11 +162,11 @@ impl Hub {
             }
             Ask::Chat { text } => self.chat(by, text)?,
             Ask::Sit { .. }
-            | Ask::Stand
+            | Ask::Stand {}
             | Ask::Swap { .. }
             | Ask::SeatEngine { .. }
-            | Ask::DismissEngine
-            | Ask::CloseEdits => {
+            | Ask::DismissEngine {}
+            | Ask::CloseEdits {} => {
                 self.change(by, |room| room.change_table(by, ask.deed().expect("each of these is a deed")))?;
             }
         }
@@ -267,7 +267,7 @@ impl Hub {
         if view.table.members.is_empty() {
             self.public.remove(number);
             self.rooms.remove(id);
-            self.waiting.retain(|waiting| waiting != id);
+            self.waiting.retain(|(waiting, _)| waiting != id);
             return self.host.record(Fact::Closed(id.clone(), change));
         }
         view.seq += 1;
@@ -285,19 +285,21 @@ impl Hub {
     }
 
     fn consult_engine(&mut self, id: &RoomId) {
-        if let Some(Hosted { room, searching: searching @ false, .. }) = self.rooms.get_mut(id)
+        if let Some(Hosted { room, searching: searching @ false, opened_from, .. }) = self.rooms.get_mut(id)
             && room.engine_to_move().is_some()
         {
             *searching = true;
-            self.waiting.push_back(id.clone());
+            self.waiting.push_back((id.clone(), *opened_from));
             self.bell.notify_one();
         }
     }
 
-    /// The search for the room that has waited longest, as that room stands now.
+    /// The next room's search, as that room stands now. Addresses take turns, so one with many rooms delays others little.
     pub fn next_question(&mut self) -> Option<Question> {
         loop {
-            let hosted = self.rooms.get_mut(&self.waiting.pop_front()?).expect("a closed room stops waiting");
+            let (id, address) = self.waiting.pop_front()?;
+            self.waiting.make_contiguous().sort_by_key(|(_, other)| *other == address);
+            let hosted = self.rooms.get_mut(&id).expect("a closed room stops waiting");
             match hosted.room.question() {
                 None => hosted.searching = false,
                 question => return question,

@@ -20,12 +20,13 @@ use futures_util::future::join_all;
 use http::StatusCode;
 use parking_lot::Mutex;
 use serde::Deserialize;
-use simul_engine::{Move, Position};
+use simul_engine::Move;
 use simul_kit::{Host, Mistake, Settings, Span};
 use simul_web::{Exposition, Peer};
 use tokio::sync::Semaphore;
 
 use self::hub::Hub;
+use self::room::Question;
 use crate::protocol::SOCKET;
 
 /// How many searches run at once, and how many variants are read at once.
@@ -88,7 +89,7 @@ impl Config {
     }
 }
 
-type Search = dyn Fn(&Position, u32) -> Option<Move> + Send + Sync;
+type Search = dyn Fn(&Question) -> Option<Move> + Send + Sync;
 
 struct Shared {
     host: Host,
@@ -169,9 +170,10 @@ impl Service {
         let (hub, readers) = (Hub::new(host, &config).into(), Semaphore::new(THREADS).into());
         let shared = Arc::new(Shared { host: host.clone(), config, hub, door: Mutex::default(), readers });
         let host = host.clone();
-        let search = move |position: &Position, nodes: u32| {
-            let (limits, deadline) = (simul_engine::Limits::nodes(nodes.into()), host.now() + LONGEST_SEARCH);
-            Some(position.search_until(limits, || host.now() >= deadline || host.is_stopping())?.best)
+        let search = move |question: &Question| {
+            let (limits, deadline) = (simul_engine::Limits::nodes(question.nodes.into()), host.now() + LONGEST_SEARCH);
+            let stop = || question.is_stale() || host.is_stopping() || host.now() >= deadline;
+            Some(question.position.search_until(limits, stop)?.best)
         };
         Service { shared, search: Arc::new(search) }
     }
@@ -224,7 +226,7 @@ impl Service {
                 continue;
             };
             let (search, began) = (self.search.clone(), host.now());
-            let (best, question) = host.blocking(move || (search(&question.position, question.nodes), question)).await;
+            let (best, question) = host.blocking(move || (search(&question), question)).await;
             hub.lock().searched(question, best, began);
         }
     }

@@ -1,6 +1,7 @@
 //! One room's rules: who may sit, move and edit.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use simul_engine::{Move, Outcome, Position, Square, Variant};
 use simul_kit::Host;
@@ -23,8 +24,15 @@ pub struct Question {
     pub nodes: u32,
     pub game: u32,
     pub ply: u32,
-    /// The answer counts only while the room's is still this.
-    turn: u64,
+    /// The room's turn when it asked, and as it is now.
+    turn: (u64, Arc<AtomicU64>),
+}
+
+impl Question {
+    /// Whether the position or a seat has changed since, or the room has closed. Its answer then counts for nothing.
+    pub fn is_stale(&self) -> bool {
+        self.turn.0 != self.turn.1.load(Relaxed)
+    }
 }
 
 /// Each method that succeeds gives the change for the members to be told, if there was one.
@@ -35,7 +43,15 @@ pub struct Room {
     /// Who made each move, so that a repeated one can be told from a rival's. The engine is `None`.
     authors: Vec<Option<PlayerId>>,
     /// Rises whenever the position or a seat changes.
-    turn: u64,
+    turn: Arc<AtomicU64>,
+    /// Worked out once a turn, however often it is asked for.
+    legal: Option<Vec<Move>>,
+}
+
+impl Drop for Room {
+    fn drop(&mut self) {
+        self.end_turn();
+    }
 }
 
 type Decision = Result<Option<Change>, Refusal>;
@@ -61,7 +77,12 @@ impl Room {
         let position = variant.start();
         let game = GameView { number: 1, variant, moves: Vec::new(), status: status(host, &position, 0) };
         let view = RoomView { id, public: opening.public, seq: 0, table: table.into(), game: game.into() };
-        Ok(Room { view, host: host.clone(), position, authors: Vec::new(), turn: 0 })
+        Ok(Room { view, host: host.clone(), position, authors: Vec::new(), turn: Arc::default(), legal: None })
+    }
+
+    fn end_turn(&mut self) {
+        self.turn.fetch_add(1, Relaxed);
+        self.legal = None;
     }
 
     pub fn listing(&self) -> Listing {
@@ -70,11 +91,10 @@ impl Room {
         Listing { id: id.clone(), members, free_seats, editable: table.editable }
     }
 
-    pub fn legal_moves(&self, from: &str) -> Result<Vec<Move>, Refusal> {
+    pub fn legal_moves(&mut self, from: &str) -> Result<Vec<Move>, Refusal> {
         let from: Square = from.parse().map_err(|reason| Code::BadRequest.because(reason))?;
-        let mut moves = self.position.legal_moves();
-        moves.retain(|legal| self.view.game.status.ending.is_none() && legal.from == from);
-        Ok(moves)
+        let legal = self.legal.get_or_insert_with(|| self.position.legal_moves()).iter().copied();
+        Ok(legal.filter(|legal| legal.from == from && self.view.game.status.ending.is_none()).collect())
     }
 
     fn permit(&self, by: &PlayerId, deed: &Deed) -> Result<(), Refusal> {
@@ -109,7 +129,9 @@ impl Room {
             let in_place = |place: usize| Some(Occupant::Player(table.members.get(place)?.player.clone()));
             (table.white, table.black) = (in_place(0), in_place(1));
         }
-        self.turn += u64::from((&table.white, &table.black) != (&seats_before.0, &seats_before.1));
+        if (&table.white, &table.black) != (&seats_before.0, &seats_before.1) {
+            self.end_turn();
+        }
         let is_hidden = matches!(deed, Deed::Swapped { .. }) && self.host.planted(bugs::SWAP_UNANNOUNCED);
         Ok((!is_hidden).then(|| Change::Table(by.clone(), deed)))
     }
@@ -129,12 +151,13 @@ impl Room {
             None => Code::GameInProgress.unless(old.status.ending.is_some(), "the game is not over")?,
         }
         let variant = variant.unwrap_or_else(|| old.variant.clone());
-        (self.position, self.authors, self.turn) = (variant.start(), Vec::new(), self.turn + 1);
+        (self.position, self.authors) = (variant.start(), Vec::new());
         let mut status = status(&self.host, &self.position, 0);
         if self.host.planted(bugs::EDIT_KEEPS_RESULT) {
             (status.check, status.ending) = (old.status.check, old.status.ending);
         }
         self.view.game = GameView { number: game.wrapping_add(1), variant, moves: Vec::new(), status }.into();
+        self.end_turn();
         Ok(Some(Change::Game(by.clone())))
     }
 
@@ -160,7 +183,7 @@ impl Room {
         game.moves.push(uci);
         game.status = status(&self.host, &self.position, game.ply());
         self.authors.push(author);
-        self.turn += 1;
+        self.end_turn();
         Some(Change::Move(played))
     }
 
@@ -173,13 +196,13 @@ impl Room {
 
     pub fn question(&self) -> Option<Question> {
         let (nodes, RoomView { id, game, .. }) = (self.engine_to_move()?, &self.view);
-        let position = self.position.clone();
-        Some(Question { room: id.clone(), position, nodes, game: game.number, ply: game.ply(), turn: self.turn })
+        let (position, turn) = (self.position.clone(), (self.turn.load(Relaxed), self.turn.clone()));
+        Some(Question { room: id.clone(), position, nodes, game: game.number, ply: game.ply(), turn })
     }
 
     /// Plays the engine's move, unless the game or a seat has changed since it was asked.
     pub fn answer(&mut self, question: &Question, uci: Move) -> Option<Change> {
-        if question.turn != self.turn && !self.host.planted(bugs::LATE_ENGINE_MOVE) {
+        if question.is_stale() && !self.host.planted(bugs::LATE_ENGINE_MOVE) {
             self.host.probe(bugs::probes::REPLY_DROPPED);
             return None;
         }

@@ -263,6 +263,19 @@ fn a_room_that_closes_gives_up_its_search() {
 }
 
 #[test]
+fn addresses_take_turns_at_the_engine_and_a_closed_rooms_search_is_called_off() {
+    let mut rig = Rig::new(Config::default());
+    for (address, nodes) in [(1, 1), (1, 2), (1, 3), (2, 4)] {
+        let guest = rig.connect(None, address);
+        rig.ok(guest, json!({ "type": "create", "seat": "black", "engine": nodes }));
+    }
+    let questions: Vec<_> = std::iter::from_fn(|| rig.hub.next_question()).collect();
+    rig.ok(0, plain("leave"));
+    let order: Vec<_> = questions.iter().map(|question| (question.nodes, question.is_stale())).collect();
+    assert_eq!(order, [(1, true), (4, false), (2, false), (3, false)]);
+}
+
+#[test]
 fn rooms_members_and_unread_messages_are_bounded() {
     let mut rig = Rig::room(plain("create"), 63);
     assert_eq!(rig.join(), "room_full");

@@ -6,11 +6,11 @@ use futures_util::{SinkExt, StreamExt};
 use http::{HeaderMap, StatusCode};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
-use simul_engine::Position;
 use simul_kit::Host;
 use simul_web::{Message, WebError, WebSocket, connect_websocket};
 
 use crate::protocol::SOCKET;
+use crate::server::room::Question;
 use crate::server::{Config, Service, THREADS};
 
 struct Site {
@@ -70,9 +70,9 @@ impl Guest {
 async fn searches_that_never_end_hold_up_no_room_and_an_overtaken_one_is_not_played() {
     let ((began, mut begun), (release, released)) = (tokio::sync::mpsc::unbounded_channel(), mpsc::channel());
     let released = Mutex::new(released);
-    let search = move |position: &Position, _| {
+    let search = move |question: &Question| {
         began.send(()).ok()?;
-        released.lock().recv().ok().and_then(|()| position.legal_moves().pop())
+        released.lock().recv().ok().and_then(|()| question.position.legal_moves().pop())
     };
     let site = Site::serve(|service| service.search = Arc::new(search)).await;
     let mut waiting = Vec::new();
@@ -121,6 +121,7 @@ async fn bad_input_is_refused_with_its_cause_and_the_connection_lives_on() {
         (r#"{"id": 7, "type": "create", "pubilc": false}"#.into(), 7, "bad_request", "pubilc"),
         (r#"{"id": 7, "type": "move", "game": 1, "uci": "e2e4"}"#.into(), 7, "bad_request", "ply"),
         (create(r#""fen": "4/4/4/3K w - - 0 1""#), 7, "bad_variant", "king"),
+        (r#"{"id": 7, "type": "leave", "room": "x"}"#.into(), 7, "bad_request", "`room`"),
         (create(twice), 7, "bad_variant", "twice"),
     ] {
         let mut guest = site.guest(&[]).await;
