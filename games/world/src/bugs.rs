@@ -35,7 +35,7 @@ const BUGS: [(Bug, &str, &str, u64); 16] = [
         Bug::OldBatchRevivesPiece,
         "world-old-batch-revives-piece",
         "The client puts back a captured piece from a batch that a snapshot overtook",
-        4,
+        0,
     ),
     (
         Bug::SnapshotForgetsNewerMove,
@@ -53,7 +53,7 @@ const BUGS: [(Bug, &str, &str, u64); 16] = [
         Bug::PredictionNeverExpires,
         "world-prediction-never-expires",
         "The client shows a move for ever when the server does not answer it",
-        4,
+        8,
     ),
     (
         Bug::VictimReturns,
@@ -114,7 +114,7 @@ const BUGS: [(Bug, &str, &str, u64); 16] = [
         Bug::RejectedGroupStaysInLog,
         "world-rejected-group-stays-in-log",
         "The server rejects moves whose sync failed and leaves them in the log, where a restart finds them",
-        12,
+        10,
     ),
 ];
 

@@ -43,7 +43,7 @@ pub(crate) const BUGS: [Bug; 5] = [
         name: FORGETS_TO_WATCH,
         about: "The chess client does not follow its game again after a reconnect",
         scenario: "rated-chaos",
-        seed: 0,
+        seed: 1,
         check: "liveness",
     },
 ];

@@ -33,16 +33,16 @@ bugs! {
         "The retry of a committed move is called stale.";
     flag_ignores_credit: "flag-ignores-credit", "clock-fairness", "rated-chaos", 1,
         "The flag timer does not wait for lag credit.";
-    outage_charged: "outage-charged", "clock-fairness", "rated-chaos", 3,
+    outage_charged: "outage-charged", "clock-fairness", "rated-chaos", 6,
         "Clocks run on while the owner cannot reach the store.";
     old_watch_counts: "old-watch-restarts-clock", "clock-fairness", "rated-chaos", 10,
         "A request that a node has retried all through an outage is taken for the mover's return.";
     unbounded_credit: "unbounded-credit", "clock-fairness", "rated-chaos", 0,
         "Lag credit has neither cap nor quota.";
-    cancel_races_match: "cancel-races-match", "matchmaking", "rated-chaos", 0,
+    cancel_races_match: "cancel-races-match", "matchmaking", "rated-chaos", 8,
         "Pairing does not look whether a ticket was cancelled.";
     rating_doubled: "rating-doubled", "ratings", "rated-chaos", 0,
         "An ended game is delivered twice and rated both times.";
-    timers_lost: "timers-lost-in-takeover", "clock-fairness", "rated-chaos", 17,
+    timers_lost: "timers-lost-in-takeover", "clock-fairness", "rated-chaos", 16,
         "A new owner sets no deadline for the games it reloads.";
 }
