@@ -4,7 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use bytes::Bytes;
-use http::{HeaderMap, Request};
+use http::{HeaderMap, Request, StatusCode};
 use serde_json::Value;
 use simul_kit::Host;
 use simul_web::{HttpClient, WebSocket};
@@ -13,6 +13,7 @@ use crate::bench::{Bench, Outcome, check};
 use crate::process::Process;
 
 const CALL_LIMIT: Duration = Duration::from_secs(20);
+const MOST_RETRIES: u32 = 5;
 
 /// Dropping it is a crash.
 pub struct Server {
@@ -64,10 +65,16 @@ impl Address {
     }
 }
 
-/// The body of an answer that must be a success.
+/// The body of an answer that must be a success. A busy server asks for the request again, and gets it a few times.
 pub async fn call(client: &mut HttpClient, request: Request<Bytes>) -> Outcome<Bytes> {
     let path = request.uri().clone();
-    let (head, body) = client.call(request, CALL_LIMIT).await?.into_parts();
+    let mut answer = client.call(request.clone(), CALL_LIMIT).await?;
+    for _ in 0..MOST_RETRIES {
+        if answer.status() == StatusCode::SERVICE_UNAVAILABLE {
+            answer = client.call(request.clone(), CALL_LIMIT).await?;
+        }
+    }
+    let (head, body) = answer.into_parts();
     check(head.status.is_success(), || format!("{path}: {}: {}", head.status, String::from_utf8_lossy(&body)))?;
     Ok(body)
 }
