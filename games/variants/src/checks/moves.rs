@@ -11,7 +11,9 @@ use simul_kit::{Actor, BotId, Check, Entry, Judge, Slots, Time, Violation};
 
 use super::{MEMORY, Names, ONE_MOVE, board, bot_of};
 use crate::history::{Change, Fact, Reason};
-use crate::protocol::{Ask, Attempt, Code, Ending, GameView, Occupant, Opening, RoomId, RoomView, Status, to_json};
+use crate::protocol::{
+    Ask, Attempt, Code, Ending, GameView, Occupant, Opening, PlayerId, RoomId, RoomView, Status, to_json,
+};
 
 /// The length at which the server calls a game drawn, stated a second time on purpose.
 const LONGEST_GAME: usize = 2000;
@@ -35,6 +37,8 @@ struct Game {
     position: Position,
     /// How the game stood after each number of moves.
     stood: Vec<Status>,
+    /// Who made the move at each ply. A bot that comes back as a new player has no claim on its old one's moves.
+    movers: BTreeMap<u32, PlayerId>,
     touched: Time,
     /// One fault breaks many rules afterwards, and only the first says anything.
     spoiled: bool,
@@ -67,7 +71,11 @@ impl Check for OneMovePerPly {
                 Ask::Move(attempt),
                 Some(code @ (Code::StalePly | Code::GameOver | Code::IllegalMove)),
             ) => {
+                let asker = bot_of(actor).and_then(|bot| self.names.players.get(&bot)).cloned();
                 self.with_game(room, attempt, |game| {
+                    if game.movers.get(&attempt.ply).is_some_and(|mover| Some(mover) != asker.as_ref()) {
+                        return judge.excused("move-of-another-player", 1);
+                    }
                     let broken =
                         game.moves.refused(actor, attempt.ply + 1, &attempt.uci, format_args!("{code:?}"), judge);
                     let broken = broken.or_else(|| game.was_illegal(attempt, *code, judge));
@@ -143,7 +151,10 @@ impl OneMovePerPly {
             None => game.take_whole(&room.game, judge),
             Some(&Attempt { ply, uci, .. }) => {
                 let author = match game.stood.get(ply as usize).and_then(|before| room.table.seat(before.turn)) {
-                    Some(Occupant::Player(player)) => self.names.bots.get(player).copied().map(Actor::Bot),
+                    Some(Occupant::Player(player)) => {
+                        game.movers.entry(ply).or_insert_with(|| player.clone());
+                        self.names.bots.get(player).copied().map(Actor::Bot)
+                    }
                     Some(Occupant::Engine(_)) => self.server.clone(),
                     None => None,
                 };
@@ -181,7 +192,16 @@ impl Game {
     fn new(RoomView { id, game, .. }: &RoomView) -> Game {
         let (subject, position) = (format!("room {id} game {}", game.number), game.variant.start());
         let (moves, stood) = (Slots::new(&subject, game.ply()), vec![status(&position, 0)]);
-        Game { subject, variant: game.variant.clone(), moves, position, stood, touched: Time::ZERO, spoiled: false }
+        Game {
+            subject,
+            variant: game.variant.clone(),
+            moves,
+            position,
+            stood,
+            movers: BTreeMap::new(),
+            touched: Time::ZERO,
+            spoiled: false,
+        }
     }
 
     fn verify(
