@@ -71,11 +71,11 @@ impl Check for OneMovePerPly {
                 Ask::Move(attempt),
                 Some(code @ (Code::StalePly | Code::GameOver | Code::IllegalMove)),
             ) => {
-                let asker = bot_of(actor).and_then(|bot| self.names.players.get(&bot)).cloned();
+                let mover = self.games.get(&(room.clone(), attempt.game)).and_then(|it| it.movers.get(&attempt.ply));
+                if mover.is_some_and(|mover| !self.names.bots.contains_key(mover)) {
+                    return judge.excused("move-of-a-former-player", 1);
+                }
                 self.with_game(room, attempt, |game| {
-                    if game.movers.get(&attempt.ply).is_some_and(|mover| Some(mover) != asker.as_ref()) {
-                        return judge.excused("move-of-another-player", 1);
-                    }
                     let broken =
                         game.moves.refused(actor, attempt.ply + 1, &attempt.uci, format_args!("{code:?}"), judge);
                     let broken = broken.or_else(|| game.was_illegal(attempt, *code, judge));

@@ -177,6 +177,15 @@ fn an_orderly_game_passes_even_after_a_long_wait() {
 }
 
 #[test]
+fn a_move_may_be_refused_to_its_bot_only_once_that_is_a_new_player() {
+    let (played, again) = (attempt(0, "b2d2"), || Ask::Move(attempt(0, "b2d2")));
+    moves().wants(ANN, played).moved(&["b2d2"]).answered(ANN, again(), Some(Code::StalePly)).breaks("refused");
+    let mut story = moves();
+    story.wants(ANN, played).moved(&["b2d2"]).say(ANN, Fact::Welcomed(PlayerId("cat".into()), None));
+    story.answered(ANN, again(), Some(Code::StalePly)).passes_with(&["sent"]);
+}
+
+#[test]
 fn a_move_is_legal_and_comes_from_whoever_has_the_seat() {
     moves().wants(ANN, attempt(0, "b2c4")).moved(&["b2c4"]).breaks("legal");
     moves().wants(BOB, attempt(0, "b2d2")).moved(&["b2d2"]).breaks("sent");
