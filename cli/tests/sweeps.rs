@@ -20,5 +20,5 @@ fn world() {
 #[test]
 fn rated() {
     sweep(&["rated-half-rtt", "rated-failover", "rated-zombie", "--seeds", "0..1"]);
-    sweep(&["rated-chaos", "--seeds", "0..10"]);
+    sweep(&["rated-chaos", "--seeds", "0..20"]);
 }

@@ -2,8 +2,8 @@
 
 use crate::claims::Claim;
 use crate::protocol::{
-    Action, Code, Event, GameId, GameResult, GameSummary, GameView, MoveAck, MoveRequest, PlayerId, Ply, Seq, Ticket,
-    TimeControl,
+    Action, ActionRequest, Code, Color, Event, GameId, GameResult, GameSummary, GameView, MoveAck, MoveRequest,
+    PlayerId, Ply, Seq, Termination, Ticket, TimeControl,
 };
 
 /// The one type of event that the rated checks read.
@@ -29,9 +29,11 @@ pub(crate) enum Play {
     /// The answer to an attempt.
     Acked(MoveAck),
     /// The server's refusal of an attempt, for a reason other than its own health.
-    Refused { request: MoveRequest, code: Code },
+    Refused { request: MoveRequest, code: Code, standing: Option<Standing> },
     /// One attempt at an action.
     Acted(Action),
+    /// The first answer to an action.
+    Ruled { request: ActionRequest, refusal: Option<Code>, standing: Option<Standing> },
     /// A request to watch or read the game.
     Asked,
     /// The answer to a ping, on a socket that watches the game.
@@ -50,6 +52,35 @@ pub(crate) enum Play {
     Rebuilt { ply: Ply },
     /// The client stopped following the game, with this on its screen if it ever had a board.
     Left(Option<Screen>),
+    /// The PGN of a game that the client had seen end, which comes from the store. None if it cannot be read.
+    Exported(Option<Export>),
+}
+
+/// What an answer says of its game.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Standing {
+    pub ply: Ply,
+    pub draw_offer: Option<Color>,
+    pub result: GameResult,
+    pub termination: Termination,
+}
+
+impl Standing {
+    pub(crate) fn of(&GameView { ply, draw_offer, result, termination, .. }: &GameView) -> Self {
+        Self { ply, draw_offer, result, termination }
+    }
+
+    pub(crate) fn is_over(self) -> bool {
+        self.termination != Termination::Ongoing
+    }
+}
+
+/// Where a PGN's moves lead.
+#[derive(Clone, Debug)]
+pub(crate) struct Export {
+    pub ply: Ply,
+    pub fen: String,
+    pub result: GameResult,
 }
 
 /// A game as a client shows it.

@@ -137,6 +137,20 @@ impl Judge<'_> {
         *self.tally.clauses.entry(clause).or_default() += count;
     }
 
+    /// Counts one thing judged under `clause`. Unless it `holds`, gives what is `wrong` with `subject`, to add to and
+    /// pass to [`Judge::violation`].
+    #[must_use = "pass the violation to the judge"]
+    pub fn verify(
+        &mut self,
+        clause: &'static str,
+        subject: impl Display,
+        holds: bool,
+        wrong: impl FnOnce() -> String,
+    ) -> Option<Violation> {
+        self.examined(clause, 1);
+        (!holds).then(|| Violation::new(clause, subject, wrong()))
+    }
+
     /// Counts things not judged, for `reason`.
     pub fn excused(&mut self, reason: &'static str, count: u64) {
         *self.tally.excused.entry(reason).or_default() += count;

@@ -136,7 +136,7 @@ impl<V: Clone + PartialEq + Display> Slots<V> {
     ) -> Option<Violation> {
         self.wish(author, slot, value).into_iter().for_each(|wish| wish.refused = Some(why.to_string()));
         let stands = self.at(slot).is_some_and(|it| it.author.as_ref() == Some(author) && it.value == *value);
-        self.verify(judge, "refused", !stands, || format!("{value} is move {slot}, and was refused as {why}"))
+        judge.verify("refused", &self.subject, !stands, || format!("{value} is move {slot}, and was refused as {why}"))
     }
 
     /// A server claimed, or a client was told, that `slot` holds `value`. The first sighting fills the slot.
@@ -155,13 +155,13 @@ impl<V: Clone + PartialEq + Display> Slots<V> {
         let (last, mut broken) = (self.last(), None);
         if slot > last {
             let wrong = || format!("move {slot} came after move {last}");
-            if let Some(gap) = self.verify(judge, "no-gaps", slot == last + 1, wrong) {
+            if let Some(gap) = judge.verify("no-gaps", &self.subject, slot == last + 1, wrong) {
                 return Some(gap);
             }
             broken = self.fill(author, value, id, judge);
         }
         let first = self.get(slot);
-        broken.or(self.verify(judge, "same-move", first == Some(value), || match first {
+        broken.or(judge.verify("same-move", &self.subject, first == Some(value), || match first {
             Some(first) => format!("move {slot} is {first}, and also {value}"),
             None => format!("{value} is move 0, and moves count from 1"),
         }))
@@ -171,16 +171,19 @@ impl<V: Clone + PartialEq + Display> Slots<V> {
     #[must_use = "pass the violation to the judge"]
     pub fn applied(&mut self, bot: BotId, slot: u32, value: &V, judge: &mut Judge<'_>) -> Option<Violation> {
         let before = self.readers.insert(bot, slot)?;
-        self.verify(judge, "applied-once", slot.checked_sub(1) == Some(before) && self.get(slot) == Some(value), || {
-            format!("{bot} applied {value} as move {slot} to a board with {before} moves")
-        })
+        judge.verify(
+            "applied-once",
+            &self.subject,
+            slot.checked_sub(1) == Some(before) && self.get(slot) == Some(value),
+            || format!("{bot} applied {value} as move {slot} to a board with {before} moves"),
+        )
     }
 
     /// `bot` replaced its copy with one that goes up to `slot`.
     #[must_use = "pass the violation to the judge"]
     pub fn rebuilt(&mut self, bot: BotId, slot: u32, judge: &mut Judge<'_>) -> Option<Violation> {
         let before = self.readers.insert(bot, slot);
-        self.verify(judge, "applied-once", before <= Some(slot), || format!("{bot} went back to move {slot}"))
+        judge.verify("applied-once", &self.subject, before <= Some(slot), || format!("{bot} went back to move {slot}"))
     }
 
     /// `bot` threw its copy away.
@@ -232,14 +235,16 @@ impl<V: Clone + PartialEq + Display> Slots<V> {
         let (sent_at, mut broken) = (wish.and_then(|wish| wish.sent_at), None);
         if let Some(author) = author.filter(|_| slot > self.unwitnessed) {
             let has_id = id.is_none_or(|id| wish.is_some_and(|wish| wish.ids.iter().any(|sent| sent == id)));
-            let unsent = self.verify(judge, "sent", sent_at.is_some() && has_id, || {
+            let unsent = judge.verify("sent", &self.subject, sent_at.is_some() && has_id, || {
                 format!("{author} never sent {value} as move {slot}")
             });
-            let unchosen = self.verify(judge, "chosen", wish.is_some_and(|wish| wish.chosen), || {
+            let unchosen = judge.verify("chosen", &self.subject, wish.is_some_and(|wish| wish.chosen), || {
                 format!("{author} sent {value} as move {slot}, and had not chosen it for that move")
             });
             let refused = wish.and_then(|wish| wish.refused.as_ref()).and_then(|why| {
-                self.verify(judge, "refused", false, || format!("{value} was refused as {why}, and is move {slot}"))
+                judge.verify("refused", &self.subject, false, || {
+                    format!("{value} was refused as {why}, and is move {slot}")
+                })
             });
             broken = unsent.or(unchosen).or(refused);
         } else {
@@ -248,17 +253,6 @@ impl<V: Clone + PartialEq + Display> Slots<V> {
         self.wishes.retain(|wish| wish.slot > slot);
         self.filled.push(Filled { value: value.clone(), author: author.cloned(), sent_at });
         broken
-    }
-
-    fn verify(
-        &self,
-        judge: &mut Judge<'_>,
-        clause: &'static str,
-        holds: bool,
-        wrong: impl FnOnce() -> String,
-    ) -> Option<Violation> {
-        judge.examined(clause, 1);
-        (!holds).then(|| Violation::new(clause, &self.subject, wrong()))
     }
 }
 

@@ -180,7 +180,7 @@ pub(super) fn count_error(host: &Host, cause: &str) {
 pub(super) fn is_final(host: &Host, refusal: &Refusal) -> bool {
     let passing = matches!(refusal.code, Code::Unavailable | Code::RateLimited | Code::TooSlow);
     // Bots race and fumble on purpose, so being told no by the rules of the game is not an error.
-    let by_the_rules = matches!(refusal.code.status(), 409 | 422) || refusal.code == Code::Cooldown;
+    let by_the_rules = refusal.code.is_by_the_rules() || refusal.code == Code::Cooldown;
     let group = if by_the_rules { "refusals" } else { "errors" };
     host.count(&format!("rated.{group}.{}", json(&refusal.code).trim_matches('"')), 1);
     !passing

@@ -61,6 +61,8 @@ pub(crate) struct Habits {
     think_factor: f64,
     /// The share of moves after which the player loses their socket for a few seconds.
     drops: Share,
+    /// The share of turns in which the player tries an action out of the blue, and of offers answered at random.
+    whims: Share,
     /// How well the engine chooses the moves after the opening. At 0 the script does.
     strength: u8,
 }
@@ -74,6 +76,7 @@ impl Default for Habits {
             moves_over: Transport::Both,
             think_factor: 1.0,
             drops: Share(0.005),
+            whims: Share(0.0),
             strength: 0,
         }
     }
@@ -86,6 +89,10 @@ impl Habits {
         table.expect(habits.rating_spread <= 1000, "rating_spread", "at most 1000")?;
         table.expect(habits.strength <= strength::STRONGEST, "strength", "a whole number from 0 to 8")?;
         Ok(habits)
+    }
+
+    fn has_whim(&self, random: &mut impl rand::Rng) -> bool {
+        self.whims.0 > 0.0 && random.random_bool(self.whims.0)
     }
 }
 

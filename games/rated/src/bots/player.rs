@@ -13,9 +13,9 @@ use super::sitting::Sitting;
 use super::socket::{Command, Manners, Socket};
 use super::table::Table;
 use super::{Habits, Role, between, rest};
-use crate::history::{Fact, Lobby, Play};
+use crate::history::{Export, Fact, Lobby, Play};
 use crate::playbook::Playbook;
-use crate::protocol::{GameId, GamePage, GameView, PlayerId, Profile, Status};
+use crate::protocol::{GameId, GamePage, GameView, PlayerId, Profile, Status, Termination};
 
 const CHEAT_PONG_DELAY: Duration = Duration::from_millis(500);
 /// Longer than the opponent must wait to claim the win.
@@ -175,10 +175,26 @@ impl Player {
             }
             self.host.sleep(READ_AGAIN).await;
         }
-        if has_time && self.random.random_bool(BROWSES) {
-            self.api.fetch(Route::get("rated.history", format!("/v1/games/{game}/pgn"))).await;
+        // An ending that came with a move is the likeliest to be missing from the store.
+        if (has_time && self.random.random_bool(BROWSES))
+            || (view.termination == Termination::Checkmate && self.habits.whims.0 > 0.0)
+        {
+            if let Some((Ok(pgn), tap)) =
+                self.api.fetch(Route::get("rated.history", format!("/v1/games/{game}/pgn"))).await
+            {
+                tap.record_received(Fact::Play(game, Play::Exported(read_export(&pgn))));
+            }
             self.api.attempt::<IgnoredAny>(Route::get("rated.chat", format!("/v1/games/{game}/chat"))).await;
             self.api.attempt::<GamePage>(Route::get("rated.lobby", "/v1/games?limit=10".into())).await;
         }
     }
+}
+
+fn read_export(pgn: &[u8]) -> Option<Export> {
+    let text = str::from_utf8(pgn).ok()?;
+    let record = crate::pgn::read(text).next()?.ok()?;
+    let mut board = record.set_up.unwrap_or_default();
+    record.moves.iter().for_each(|&played| board.play_unchecked(played));
+    let result = serde_json::from_value(text.split_whitespace().next_back()?.into()).ok()?;
+    Some(Export { ply: record.moves.len() as u32, fen: board.to_string(), result })
 }

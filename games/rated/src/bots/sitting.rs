@@ -17,6 +17,10 @@ use crate::protocol::{Action, MoveRequest, Ply, Seq};
 const FUMBLES: f64 = 0.01;
 const CHATS: f64 = 0.005;
 const REMARKS: [&str; 4] = ["good luck", "oops", "well played ♞", "<b>\"hm\"</b>; --"];
+const WHIMS: [Action; 7] = {
+    use Action::*;
+    [OfferDraw, OfferDraw, OfferDraw, AcceptDraw, DeclineDraw, ClaimDraw, ClaimWin]
+};
 const CLAIM_AGAIN: Duration = Duration::from_secs(5);
 
 pub(super) struct Sitting<'a> {
@@ -87,10 +91,15 @@ impl<'a> Sitting<'a> {
         if self.planned_ply.replace(position.ply) != Some(position.ply) {
             let plan = mind.plan(position, table.client.may_move(), now);
             self.agenda = plan.into_iter().map(|(wait, intent)| (now + wait, intent)).collect();
+            while self.agenda.len() < WHIMS.len() && self.habits.has_whim(&mut self.random) {
+                self.agenda.push((now + between(&mut self.random, 0, 1500), whim(&mut self.random)));
+            }
             self.running_turn = (position.turn() == side).then(|| self.host.gauge("rated.running_turns"));
         }
         if position.draw_offer == Some(!side) && self.answered_offer.replace(position.seq) != Some(position.seq) {
-            self.agenda.push((now + between(&mut self.random, 300, 1500), Intent::Act(mind.answer_offer(position))));
+            let is_whim = self.habits.has_whim(&mut self.random);
+            let answer = if is_whim { whim(&mut self.random) } else { Intent::Act(mind.answer_offer(position)) };
+            self.agenda.push((now + between(&mut self.random, 300, 1500), answer));
         }
     }
 
@@ -127,4 +136,8 @@ impl<'a> Sitting<'a> {
         };
         MoveRequest { ply, uci, client_move_id, claim_draw: false }
     }
+}
+
+fn whim(random: &mut Random) -> Intent {
+    Intent::Act(WHIMS[random.random_range(0..WHIMS.len())])
 }

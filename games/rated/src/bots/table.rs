@@ -13,7 +13,7 @@ use super::api::{Api, Route, is_final};
 use super::socket::{Arrival, Command, Socket};
 use super::{Transport, planted};
 use crate::client::{Call, Client, Output};
-use crate::history::{Fact, Play, Screen};
+use crate::history::{Fact, Play, Screen, Standing};
 use crate::protocol::{
     ChatLine, ClientFrame, Code, Event, GameId, GameView, MoveAck, MoveRequest, NewChat, PlayerId, Refusal, Seq,
     ServerFrame,
@@ -150,7 +150,8 @@ impl<'a> Table<'a> {
             match api.attempt(route).await {
                 Some((Ok(ack), tap)) => tap.record_received(Fact::Play(game, Play::Acked(ack))),
                 Some((Err(refusal), tap)) => {
-                    tap.record_received(Fact::Play(game, Play::Refused { request, code: refusal.code }));
+                    let (code, standing) = (refusal.code, refusal.game.as_deref().map(Standing::of));
+                    tap.record_received(Fact::Play(game, Play::Refused { request, code, standing }));
                 }
                 None => {}
             }
@@ -322,7 +323,9 @@ impl<'a> Table<'a> {
                 self.client.handle_ack(id, &ack, now);
             }
             Reply::Acted(id, view) => {
-                self.client.handle_answer(id);
+                if let Some(Call::Action(request)) = self.client.handle_answer(id) {
+                    self.record(Play::Ruled { request, refusal: None, standing: Some(Standing::of(&view)) });
+                }
                 self.client.handle_view(&view, now);
             }
             Reply::Refused(id, refusal) => self.handle_refusal(id, *refusal, now),
@@ -340,9 +343,12 @@ impl<'a> Table<'a> {
     fn handle_refusal(&mut self, id: Option<u32>, refusal: Refusal, now: Time) {
         self.disowned |= matches!(refusal.code, Code::NotFound | Code::Unauthorized);
         if let Some(id) = id {
-            self.client.handle_answer(id);
+            let (code, standing) = (refusal.code, refusal.game.as_deref().map(Standing::of));
+            if let Some(Call::Action(request)) = self.client.handle_answer(id) {
+                self.record(Play::Ruled { request, refusal: Some(code), standing });
+            }
             if let Some(Flight { request, .. }) = self.flights.remove(&id) {
-                self.record(Play::Refused { request, code: refusal.code });
+                self.record(Play::Refused { request, code, standing });
             }
         }
         if let Some(view) = refusal.game {

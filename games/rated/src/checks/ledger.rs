@@ -75,8 +75,7 @@ impl Case {
         wrong: impl FnOnce() -> String,
         show: impl FnOnce(Violation) -> Violation,
     ) {
-        judge.examined(clause, 1);
-        let broken = (!holds).then(|| Violation::new(clause, format_args!("game {}", self.id), wrong()));
+        let broken = judge.verify(clause, format_args!("game {}", self.id), holds, wrong);
         self.report(judge, broken.map(show));
     }
 

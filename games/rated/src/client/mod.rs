@@ -211,8 +211,10 @@ impl Client {
     }
 
     /// The call took effect or was refused for good. Any other failure needs no report: the call is sent again.
-    pub(crate) fn handle_answer(&mut self, id: u32) {
-        self.unanswered.retain(|unanswered| unanswered.id != id);
+    /// Gives the call, if this is its first answer.
+    pub(crate) fn handle_answer(&mut self, id: u32) -> Option<Call> {
+        let index = self.unanswered.iter().position(|unanswered| unanswered.id == id)?;
+        self.unanswered.remove(index).map(|unanswered| unanswered.call)
     }
 
     fn cursor(&self) -> Option<Seq> {

@@ -116,6 +116,11 @@ impl Code {
         }
     }
 
+    /// Whether the rules of the game say no, and not something about the caller or the server's health.
+    pub fn is_by_the_rules(self) -> bool {
+        matches!(self.status(), 409 | 422)
+    }
+
     /// A refusal with this code and nothing but a message.
     pub fn because(self, message: impl Into<String>) -> Refusal {
         let message = message.into();

@@ -39,6 +39,14 @@ bugs! {
         "A request that a node has retried all through an outage is taken for the mover's return.";
     unbounded_credit: "unbounded-credit", "clock-fairness", "rated-chaos", 0,
         "Lag credit has neither cap nor quota.";
+    flag_unconfirmed: "flag-before-confirmation", "clock-fairness", "rated-chaos", 0,
+        "A flag falls in an outage that the owner has yet to notice.";
+    offer_outlives_move: "offer-outlives-a-move", "one-move-per-ply", "rated-chaos", 0,
+        "An offer of a draw still stands after the other side has moved.";
+    declines_refused: "declines-refused", "one-move-per-ply", "rated-chaos", 0,
+        "Only the side to move may decline a draw.";
+    ending_not_stored: "mate-not-stored", "one-move-per-ply", "rated-chaos", 0,
+        "An ending that is written with its move never enters the stored log.";
     cancel_races_match: "cancel-races-match", "matchmaking", "rated-chaos", 8,
         "Pairing does not look whether a ticket was cancelled.";
     rating_doubled: "rating-doubled", "ratings", "rated-chaos", 0,

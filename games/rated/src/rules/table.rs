@@ -4,6 +4,7 @@
 //! driver asks it nothing. Whatever ends a game because time passed waits for `confirmed`, the latest instant at which
 //! the owner is known to have been able to serve: otherwise an outage not yet noticed could cost a player the game.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use simul_kit::Time;
@@ -171,11 +172,14 @@ impl Table {
         let note = DrawNote { game_id: game.setup.game_id, seq: game.seq() + 1, ply: game.ply, by: side };
         let offered = game.this_ply().any(|event| matches!(event, Event::DrawOffered(offer) if offer.by == side));
         let declined = game.this_ply().any(|event| matches!(event, Event::DrawDeclined(answer) if answer.by == side));
+        let may_decline = !self.planted.declines_refused || side == game.position.turn();
         match action {
             Action::OfferDraw if game.draw_offer == Some(side) => Verdict::Done,
             Action::OfferDraw if offered => Verdict::Refuse(Code::AlreadyOffered, "the offer was declined at this ply"),
             Action::OfferDraw => Verdict::Write(vec![Event::DrawOffered(note)]),
-            Action::DeclineDraw if game.draw_offer == Some(!side) => Verdict::Write(vec![Event::DrawDeclined(note)]),
+            Action::DeclineDraw if game.draw_offer == Some(!side) && may_decline => {
+                Verdict::Write(vec![Event::DrawDeclined(note)])
+            }
             Action::DeclineDraw if declined => Verdict::Done,
             _ => Verdict::Refuse(Code::NoDrawOffer, "the opponent has no offer standing"),
         }
@@ -234,6 +238,12 @@ impl Table {
         missed.or_else(|| self.deadline().filter(|&deadline| deadline <= confirmed).map(|_| self.forfeit()))
     }
 
+    /// Whether a flag or a no-show will fall, or a win will become claimable, within `span`.
+    pub fn may_forfeit_in(&self, span: Range<Time>) -> bool {
+        let claimable = self.seats.iter().map(|seat| seat.heard_at + ABANDONED_AFTER);
+        self.deadline().is_some_and(|flag| claimable.chain([flag]).any(|at| span.contains(&at)))
+    }
+
     /// When a turn that awaits the mover runs again.
     pub fn resumes_at(&self) -> Option<Time> {
         self.turn.since.filter(|_| self.awaits_mover)
@@ -274,7 +284,12 @@ impl Table {
                 self.turn = Turn::start(now);
                 self.awaits_mover = false;
             }
+            let lingering = self
+                .game
+                .draw_offer
+                .filter(|_| self.planted.offer_outlives_move && matches!(event, Event::MoveCommitted(_)));
             self.game.apply(event)?;
+            self.game.draw_offer = lingering.or(self.game.draw_offer);
         }
         Ok(())
     }

@@ -34,6 +34,10 @@ probes! {
     WRITE_REPEATED = "rated.write_repeated";
     /// A move or an action arrived after its sender's or the mover's time was up.
     OVERTAKEN_BY_FLAG = "rated.overtaken_by_flag";
+    /// In one to two seconds a player will be out of time: too soon for an outage that begins now to be noticed.
+    FORFEIT_NEAR = "rated.forfeit_near";
+    /// A node that was asked to stop has handed everything over.
+    NODE_LEFT = "rated.node_left";
     /// A player was given the game because the opponent had gone.
     WIN_CLAIMED = "rated.win_claimed";
     /// A player's claim of a draw by repetition or by fifty moves was granted.

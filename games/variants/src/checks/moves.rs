@@ -120,7 +120,7 @@ impl OneMovePerPly {
     fn began(&mut self, actor: &Actor, key: Key, wanted: Option<Variant>, judge: &mut Judge<'_>) {
         let Some(game) = self.games.get_mut(&key) else { return };
         let wrong = || format!("its variant is {}, and {actor} asked for {}", game.variant.to_json(), to_json(&wanted));
-        let broken = game.verify(judge, "chosen", wanted.as_ref() == Some(&game.variant), wrong);
+        let broken = judge.verify("chosen", &game.subject, wanted.as_ref() == Some(&game.variant), wrong);
         game.report(actor, broken, judge);
     }
 
@@ -204,17 +204,6 @@ impl Game {
         }
     }
 
-    fn verify(
-        &self,
-        judge: &mut Judge<'_>,
-        clause: &'static str,
-        holds: bool,
-        wrong: impl FnOnce() -> String,
-    ) -> Option<Violation> {
-        judge.examined(clause, 1);
-        (!holds).then(|| Violation::new(clause, &self.subject, wrong()))
-    }
-
     fn report(&mut self, actor: &Actor, broken: Option<Violation>, judge: &mut Judge<'_>) {
         if let Some(violation) = broken.filter(|_| !std::mem::replace(&mut self.spoiled, true)) {
             let line: Vec<_> = (1..).map_while(|slot| self.moves.get(slot)).map(Move::to_string).collect();
@@ -243,13 +232,13 @@ impl Game {
             return None;
         }
         let wrong = || format!("{uci} is legal in {}, and was refused as illegal", self.position.fen());
-        self.verify(judge, "legal", !self.position.is_legal(uci), wrong)
+        judge.verify("legal", &self.subject, !self.position.is_legal(uci), wrong)
     }
 
     /// A whole game does not say who sat where at each move, so those that are news have no author.
     fn take_whole(&mut self, game: &GameView, judge: &mut Judge<'_>) -> Option<Violation> {
         let wrong = || format!("its variant is {}, and also {}", self.variant.to_json(), game.variant.to_json());
-        self.verify(judge, "same-move", self.variant == game.variant, wrong).or_else(|| {
+        judge.verify("same-move", &self.subject, self.variant == game.variant, wrong).or_else(|| {
             (1..).zip(&game.moves).find_map(|(slot, uci)| {
                 if self.moves.get(slot) == Some(uci) { None } else { self.take_move(None, slot, *uci, judge) }
             })
@@ -260,9 +249,10 @@ impl Game {
         if slot as usize == self.stood.len() {
             let Status { fen, ending, .. } = self.stood[slot as usize - 1].clone();
             let is_legal = ending.is_none() && self.position.play(uci).is_ok();
-            let late =
-                self.verify(judge, "ending", ending.is_none(), || format!("move {slot}, {uci}, follows the ending"));
-            let illegal = self.verify(judge, "legal", is_legal, || format!("{uci} is not legal in {fen}"));
+            let late = judge.verify("ending", &self.subject, ending.is_none(), || {
+                format!("move {slot}, {uci}, follows the ending")
+            });
+            let illegal = judge.verify("legal", &self.subject, is_legal, || format!("{uci} is not legal in {fen}"));
             if !is_legal {
                 return late.or(illegal);
             }
@@ -276,7 +266,13 @@ impl Game {
         let wrong = || {
             format!("after move {} it stands as {}, and was shown as {}", moves.len(), to_json(truth), to_json(shown))
         };
-        let elsewhere = self.verify(judge, "same-move", (&truth.fen, truth.turn) == (&shown.fen, shown.turn), wrong);
-        elsewhere.or(self.verify(judge, "ending", (truth.check, truth.ending) == (shown.check, shown.ending), wrong))
+        let elsewhere =
+            judge.verify("same-move", &self.subject, (&truth.fen, truth.turn) == (&shown.fen, shown.turn), wrong);
+        elsewhere.or(judge.verify(
+            "ending",
+            &self.subject,
+            (truth.check, truth.ending) == (shown.check, shown.ending),
+            wrong,
+        ))
     }
 }

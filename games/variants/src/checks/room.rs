@@ -71,8 +71,8 @@ impl Room {
         wrong: impl FnOnce() -> String,
         show: impl FnOnce(Violation) -> Violation,
     ) {
-        judge.examined(clause, 1);
-        if !holds && !std::mem::replace(&mut self.spoiled, true) {
+        let broken = judge.verify(clause, format_args!("room {}", self.id), holds, wrong);
+        if let Some(violation) = broken.filter(|_| !std::mem::replace(&mut self.spoiled, true)) {
             let steps =
                 self.states.iter().rev().take(STEPS_SHOWN).rev().map(|(seq, Sighting { at, by, change, .. })| {
                     Step::at(
@@ -81,7 +81,7 @@ impl Room {
                         format!("{seq}: {}", change.as_ref().map_or("the whole room".into(), Change::to_string)),
                     )
                 });
-            judge.violation(show(Violation::new(clause, format_args!("room {}", self.id), wrong()).steps(steps)));
+            judge.violation(show(violation.steps(steps)));
         }
     }
 

@@ -181,8 +181,9 @@ impl Game {
 
         let tolerance = TOLERANCE + court.outages.drift(latest - since + court.terms.cap, since - GAP * 5, now);
         let owed = turn.runner.as_ref().and_then(|owner| court.outages.owed(owner, since, latest, tolerance).next());
-        // An owner takes moves until it notices that it is cut off.
-        let stop = owed.map(|owed| owed.start + GAP).into_iter().chain(turn.handed_over).min();
+        // An owner takes moves until it notices that it is cut off. A forfeit needs a renewal after its deadline.
+        let stop = owed.map(|owed| owed.start + if by_move { GAP } else { owed.last_renewal });
+        let stop = stop.into_iter().chain(turn.handed_over).min();
         Length {
             least: used + (earliest.min(stop.unwrap_or(Time::MAX)) - since),
             most: used + (latest.min(stop.unwrap_or(Time::MAX)) - since),

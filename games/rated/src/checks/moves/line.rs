@@ -6,6 +6,7 @@ use simul_engine::{Move, Position, Side, Square, Variant};
 use simul_kit::{Actor, Judge, Slots, Violation};
 
 use super::boards::board;
+use super::offers::Offers;
 use crate::checks::ledger::Case;
 use crate::protocol::{Action, Clocks, Color, Ended, Event, GameResult, GameView, MoveAck, Ply, Termination};
 
@@ -35,6 +36,7 @@ struct Played {
 pub(super) struct Line {
     /// The moves, who asked for them, and how far each client has applied them.
     pub moves: Slots<String>,
+    pub offers: Offers,
     /// None if the game began from a position that the rules do not allow.
     position: Option<Position>,
     first_hash: Option<u64>,
@@ -50,9 +52,9 @@ impl Line {
         let (played, actions) = Default::default();
         let unwitnessed = view.map_or(0, |view| view.ply);
         let moves = Slots::new(format_args!("game {}", case.id), unwitnessed);
-        let position = Variant::standard().position(&case.start.to_string()).ok();
+        let (position, offers) = (first_position(case), Offers::new(view.is_none()));
         let first_hash = position.as_ref().map(Position::hash);
-        Self { moves, position, first_hash, played, ending: None, actions, unwitnessed }
+        Self { moves, offers, position, first_hash, played, ending: None, actions, unwitnessed }
     }
 
     pub(super) fn has_ended(&self) -> bool {
@@ -94,10 +96,50 @@ impl Line {
         }
     }
 
+    fn position_after(&self, case: &Case, ply: Ply) -> Option<Position> {
+        let mut position = first_position(case)?;
+        (1..=ply).try_for_each(|ply| position.play(parse(self.moves.get(ply)?)?).ok())?;
+        Some(position)
+    }
+
+    /// Whether `uci` is legal after `ply` moves, if the game is known to have had so many.
+    pub(super) fn allows(&self, case: &Case, ply: Ply, uci: &str) -> Option<bool> {
+        self.position_after(case, ply).map(|position| parse(uci).is_some_and(|chosen| position.is_legal(chosen)))
+    }
+
+    pub(super) fn may_claim_draw(&self, case: &Case, ply: Ply) -> Option<bool> {
+        self.position_after(case, ply).map(|position| position.quiet_plies() >= 100 || self.stood(&position, ply) >= 3)
+    }
+
+    /// How often `position` came up in the first `ply` moves.
+    fn stood(&self, position: &Position, ply: Ply) -> usize {
+        let hashes = self.played.iter().take(ply as usize).map(|played| played.hash).chain(self.first_hash);
+        hashes.filter(|hash| *hash == position.hash()).count()
+    }
+
     pub(super) fn acted(&mut self, side: Color, action: Action) {
         if !self.actions.contains(&(side, action)) {
             self.actions.push((side, action));
         }
+    }
+
+    fn asked(&self, case: &Case, side: Color, action: Action) -> bool {
+        case.bot(side).is_none() || self.unwitnessed > 0 || self.actions.contains(&(side, action))
+    }
+
+    /// Judges a committed event that makes, declines or accepts an offer of a draw.
+    pub(super) fn take_offer(&mut self, case: &Case, event: &Event, judge: &mut Judge<'_>) {
+        let is_right = match event {
+            Event::DrawOffered(note) => self.offers.make(case, note) && self.asked(case, note.by, Action::OfferDraw),
+            Event::DrawDeclined(note) => {
+                self.offers.decline(case, note) && self.asked(case, note.by, Action::DeclineDraw)
+            }
+            Event::GameOver(Ended { termination: Termination::Agreement, seq, ply, by, .. }) => {
+                by.is_some_and(|by| self.offers.standing(case, *seq, *ply) == Some(!by))
+            }
+            _ => return,
+        };
+        case.verify(judge, "offer", is_right, || format!("the offers and requests so far do not allow {event:?}"));
     }
 
     pub(super) fn take_event(&mut self, case: &Case, event: &Event, judge: &mut Judge<'_>) {
@@ -126,6 +168,11 @@ impl Line {
         case.verify_showing(judge, "same-move", agrees && [view.white, view.black] == case.players, wrong, boards);
         if view.status.is_over() {
             self.take_ending(case, view.ply, (view.result, view.termination), judge);
+        } else if self.offers.are_all_known {
+            let (shown, standing) = (view.draw_offer, self.offers.standing(case, view.seq, view.ply));
+            case.verify(judge, "offer", shown == standing, || {
+                format!("a view after event {} has the offer of {shown:?}, and the log that of {standing:?}", view.seq)
+            });
         }
     }
 
@@ -150,9 +197,7 @@ impl Line {
     /// Plays the next move on the check's own board, if it is legal.
     fn extend(&mut self, case: &Case, ply: Ply, uci: &str, judge: &mut Judge<'_>) -> bool {
         case.verify(judge, "ending", self.ending.is_none(), || format!("move {ply}, {uci}, follows the ending"));
-        // Two spellings must not stand for one move.
-        let chosen = uci.parse::<Move>().ok().filter(|_| !uci.contains(char::is_uppercase));
-        let after = self.position.as_mut().and_then(|position| position.play(chosen?).ok().map(|()| &*position));
+        let after = self.position.as_mut().and_then(|position| position.play(parse(uci)?).ok().map(|()| &*position));
         let after = after.map(|position| (placement(&position.fen()).to_owned(), position.hash()));
         case.verify(judge, "legal", after.is_some(), || format!("{uci} is not legal in {}", self.fen(case)));
         let Some((placement, hash)) = after else { return false };
@@ -182,13 +227,10 @@ impl Line {
             GameResult::BlackWins => Some(Color::White),
             GameResult::Draw | GameResult::Undecided => None,
         };
-        let asked = |side: Color, action| {
-            case.bot(side).is_none() || self.unwitnessed > 0 || self.actions.contains(&(side, action))
-        };
+        let asked = |side, action| self.asked(case, side, action);
         let either = |action| asked(Color::White, action) || asked(Color::Black, action);
         let agreed = |side| asked(side, Action::OfferDraw) || asked(side, Action::AcceptDraw);
-        let hashes = self.played.iter().map(|played| played.hash).chain(self.first_hash);
-        let stood = hashes.filter(|hash| *hash == position.hash()).count();
+        let stood = self.stood(position, self.len());
         let (is_stuck, drawn) = (position.legal_moves().is_empty(), result == GameResult::Draw);
         let has_force = |color: Color| {
             let side = if color == Color::White { Side::White } else { Side::Black };
@@ -214,6 +256,15 @@ impl Line {
             Termination::NoShow => result == GameResult::Undecided && self.len() < 2,
         }
     }
+}
+
+fn first_position(case: &Case) -> Option<Position> {
+    Variant::standard().position(&case.start.to_string()).ok()
+}
+
+/// Two spellings must not stand for one move.
+fn parse(uci: &str) -> Option<Move> {
+    uci.parse().ok().filter(|_| !uci.contains(char::is_uppercase))
 }
 
 /// The first two fields of a FEN. Writers differ on the rest.

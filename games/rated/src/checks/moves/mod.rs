@@ -6,20 +6,23 @@
 //!
 //! This check alone sees both ends of a move, so it also measures how long moves take to reach the other side.
 
+mod answers;
 mod boards;
 mod line;
+mod offers;
 #[cfg(test)]
 mod tests;
 
 use rustc_hash::FxHashMap;
 use simul_kit::{Actor, BotId, Check, Entry, Judge, Time};
 
+use self::answers::Hearing;
 use self::line::{Line, Sighting};
 use super::ledger::{Case, Ledger, Model, game_of};
 use super::{bot_of, trail};
 use crate::claims::Claim;
-use crate::history::{Fact, Play, Screen};
-use crate::protocol::{Action, Event, GameView, MoveRequest, Ply, Seq};
+use crate::history::{Export, Fact, Play, Screen};
+use crate::protocol::{Action, Code, Event, GameView, MoveRequest, Ply, Seq};
 
 #[derive(Default)]
 pub(super) struct OneMovePerPly {
@@ -28,8 +31,19 @@ pub(super) struct OneMovePerPly {
 
 impl Check for OneMovePerPly {
     const NAME: &'static str = "one-move-per-ply";
-    const CLAUSES: &'static [&'static str] =
-        &["same-move", "sent", "chosen", "legal", "no-gaps", "applied-once", "durable", "refused", "ending"];
+    const CLAUSES: &'static [&'static str] = &[
+        "same-move",
+        "sent",
+        "chosen",
+        "legal",
+        "no-gaps",
+        "applied-once",
+        "durable",
+        "refused",
+        "ending",
+        "answer",
+        "offer",
+    ];
     type Event = Fact;
 
     fn observe(&mut self, entry: &Entry<'_, Fact>, judge: &mut Judge<'_>) {
@@ -84,6 +98,7 @@ impl Game {
                 });
                 case.verify(judge, "ending", !self.line.has_ended(), || format!("event {seq} follows the ending"));
                 self.committed = (seq, epoch);
+                self.line.take_offer(case, event, judge);
                 self.line.take_event(case, event, judge);
             }
             // A frozen owner may report, long after, what it loaded in an epoch that has passed.
@@ -109,9 +124,34 @@ impl Game {
                 self.line.moves.sent(author, ply + 1, uci, Some(client_move_id), judge.now());
             }
             (Play::Acted(action), Some(side)) => self.line.acted(side, *action),
-            (Play::Refused { request: MoveRequest { ply, uci, .. }, code }, Some(_)) => {
+            (
+                &Play::Refused { request: ref request @ MoveRequest { ply, ref uci, .. }, code, standing },
+                Some(side),
+            ) => {
                 let broken = self.line.moves.refused(author, ply + 1, uci, format_args!("{code:?}"), judge);
                 case.report(judge, broken);
+                if code.is_by_the_rules() {
+                    let is_right = Hearing { case, line: &self.line, side, standing }.may_refuse_move(request, code);
+                    case.verify(judge, "answer", is_right, || {
+                        format!("{uci} as move {} was refused as {code:?}, with {standing:?}", ply + 1)
+                    });
+                }
+            }
+            (&Play::Ruled { request, refusal, standing }, Some(side)) if refusal.is_none_or(Code::is_by_the_rules) => {
+                let hearing = Hearing { case, line: &self.line, side, standing };
+                let (is_right, answer) = match refusal {
+                    Some(code) => (hearing.may_refuse_action(request, code), format!("refused as {code:?}")),
+                    None => (hearing.has_taken_effect(request.action), "granted".into()),
+                };
+                case.verify(judge, "answer", is_right, || {
+                    format!("{side:?}'s {request:?} was {answer}, with {standing:?}")
+                });
+            }
+            (Play::Exported(export), _) => {
+                let is_whole = |Export { ply, fen, result }: &Export| self.line.had(*ply, fen, Some(*result));
+                case.verify(judge, "durable", export.as_ref().is_some_and(is_whole), || {
+                    format!("the stored game is {export:?}, and not the one that was played")
+                });
             }
             (Play::Acked(ack), _) => {
                 self.saw(case, bot, ack.seq, Some((ack.ply, &ack.fen)), judge);

@@ -3,7 +3,10 @@ use simul_kit::Trial;
 use super::*;
 use crate::checks::examples::*;
 use crate::claims::Origin;
-use crate::protocol::{Action, Code, Color, Ended, Event, GameResult, MoveRequest, Moved, Termination};
+use crate::history::Standing;
+use crate::protocol::{
+    Action, ActionRequest, Code, Color, DrawNote, Ended, Event, GameResult, MoveRequest, Moved, Termination,
+};
 
 /// 1. e4 is committed and on Black's board, and Black has sent 1... e5.
 fn opened() -> Trial<OneMovePerPly> {
@@ -127,9 +130,85 @@ fn what_was_seen_is_durable_first_and_survives() {
 
 #[test]
 fn a_refused_move_never_appears_before_or_after() {
-    let refused = || Play::Refused { request: request(2), code: Code::StalePly };
+    let refused = || Play::Refused { request: request(2), code: Code::StalePly, standing: standing(2, None) };
     breaks(opened().play(1, refused()).commit(second()), "refused");
     breaks(opened().commit(second()).play(1, refused()), "refused");
+}
+
+fn standing(ply: Ply, draw_offer: Option<Color>) -> Option<Standing> {
+    Some(Standing { draw_offer, ..Standing::of(&view(ply)) })
+}
+
+#[test]
+fn a_move_is_refused_only_for_a_reason_that_holds() {
+    let refused = |uci: &str, code, standing| Play::Refused {
+        request: MoveRequest { uci: uci.into(), ..request(2) },
+        code,
+        standing,
+    };
+    assert_eq!(broken(opened().play(1, refused("e7e4", Code::Illegal, None))), None);
+    assert_eq!(broken(opened().play(0, refused("e7e5", Code::NotYourTurn, standing(1, None)))), None);
+    breaks(opened().play(1, refused("e7e5", Code::Illegal, None)), "answer");
+    for code in [Code::StalePly, Code::NotYourTurn, Code::GameOver, Code::MoveIdReused] {
+        breaks(opened().play(1, refused("e7e5", code, standing(1, None))), "answer");
+    }
+}
+
+#[test]
+fn an_action_is_refused_only_for_a_reason_that_holds_and_granted_only_with_its_effect() {
+    let (of_white, of_black) = (standing(1, Some(Color::White)), standing(1, Some(Color::Black)));
+    for (action, refusal, right, wrong) in [
+        (Action::AcceptDraw, Some(Code::NoDrawOffer), of_black, of_white),
+        (Action::OfferDraw, Some(Code::StalePly), standing(2, None), standing(1, None)),
+        (Action::Abort, Some(Code::TooLate), standing(2, None), standing(1, None)),
+        (Action::OfferDraw, None, of_black, standing(1, None)),
+        (Action::DeclineDraw, None, standing(1, None), of_white),
+    ] {
+        let ruled = |standing| Play::Ruled { request: ActionRequest { action, ply: Some(1) }, refusal, standing };
+        assert_eq!(broken(opened().play(1, ruled(right))), None, "{action:?}");
+        breaks(opened().play(1, ruled(wrong)), "answer");
+    }
+    let claim = |ply| Play::Ruled {
+        request: ActionRequest { action: Action::ClaimDraw, ply: Some(ply) },
+        refusal: Some(Code::NoDrawToClaim),
+        standing: None,
+    };
+    let thrice = "g1f3 g8f6 f3g1 f6g8 g1f3 g8f6 f3g1 f6g8";
+    assert_eq!(broken(committed(thrice).play(0, claim(7))), None);
+    breaks(committed(thrice).play(0, claim(8)), "answer");
+}
+
+#[test]
+fn an_offer_is_asked_for_and_lapses_when_the_other_side_moves() {
+    let note = |seq, by| DrawNote { game_id: GAME, seq, ply: 1, by };
+    let offered = || {
+        let mut trial = opened();
+        trial.play(0, Play::Acted(Action::OfferDraw)).commit(Event::DrawOffered(note(2, Color::White)));
+        trial
+    };
+    let shown = |seq, ply, draw_offer| Play::Viewed {
+        view: Box::new(GameView { seq, draw_offer, ..*view(ply) }),
+        record: false,
+    };
+    let moved_on = || Event::MoveCommitted(Moved { seq: 3, ..moved(2) });
+    assert_eq!(
+        broken(offered().commit(moved_on()).play(0, shown(2, 1, Some(Color::White))).play(0, shown(3, 2, None))),
+        None
+    );
+    breaks(offered().commit(moved_on()).play(0, shown(3, 2, Some(Color::White))), "offer");
+    breaks(offered().commit(Event::DrawOffered(note(3, Color::White))), "offer");
+    breaks(offered().commit(Event::DrawDeclined(note(3, Color::Black))), "offer");
+    breaks(opened().commit(Event::DrawOffered(note(2, Color::White))), "offer");
+}
+
+#[test]
+fn the_stored_game_has_its_ending() {
+    let stored = |result| {
+        let mut trial = opened();
+        trial.play(0, Play::Acted(Action::Resign)).commit(resigned(2, 1));
+        broken(trial.play(0, Play::Exported(Some(Export { ply: 1, fen: moved(1).fen, result }))))
+    };
+    assert_eq!((stored(GameResult::BlackWins), stored(GameResult::Undecided)), (None, Some("durable".into())));
 }
 
 #[test]

@@ -77,7 +77,7 @@ pub async fn run(node: Arc<Node>, mut owner: Owner, mut queues: Queues) {
                     owner.handle_message(message, from, node.moment());
                 }
                 if spread(&node, owner.handle_receipt(received, node.moment())) {
-                    return;
+                    return host.probe(probes::NODE_LEFT);
                 }
             }
             () = &mut alarm => {

@@ -127,6 +127,9 @@ impl Owner {
         if self.sweep_at <= moment.now {
             self.sweep_at = moment.now + RENEW_EVERY;
             self.games.retain(|_, hosted| hosted.sweep(moment.now, self.healthy));
+            if self.games.values().any(|hosted| hosted.table.may_forfeit_in(self.sweep_at..moment.now + OUTAGE_AFTER)) {
+                self.host.probe(probes::FORFEIT_NEAR);
+            }
         }
     }
 

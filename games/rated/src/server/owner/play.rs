@@ -77,7 +77,8 @@ impl Owner {
         let Some(hosted) = self.games.get_mut(&game) else { return };
         let forgotten = self.planted.timers_lost && hosted.inherited > 0;
         let idle = hosted.write.is_none() && hosted.queue.is_empty() && !forgotten;
-        if let Some(ending) = hosted.table.poll_ending(self.confirmed).filter(|_| idle) {
+        let confirmed = if self.planted.flag_unconfirmed { moment.now } else { self.confirmed };
+        if let Some(ending) = hosted.table.poll_ending(confirmed).filter(|_| idle) {
             return self.write(game, vec![ending], None);
         }
         let deadline = hosted.table.deadline().filter(|_| idle);

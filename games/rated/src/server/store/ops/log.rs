@@ -127,7 +127,7 @@ async fn append_all(tx: &mut Tx<'_>, appends: &[Append], allowed: &[bool]) -> St
             continue;
         }
         for (body, seq) in append.events.iter().zip(append.first_seq..) {
-            if seq > append.first_seq {
+            if seq > append.first_seq && !tx.planted.ending_not_stored {
                 tx.execute(insert, values![append.game, seq, *body]).await?;
             }
             let event = serde_json::from_str(body).map_err(StoreError::of)?;

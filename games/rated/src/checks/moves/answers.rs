@@ -1,0 +1,66 @@
+//! Whether a request was rightly granted or refused. A server that says no to everything breaks no other rule.
+
+use super::line::Line;
+use crate::checks::ledger::Case;
+use crate::history::Standing;
+use crate::protocol::{Action, ActionRequest, Code, Color, GameResult, MoveRequest, Termination};
+
+/// One player's request, and the game that it was answered in.
+pub(super) struct Hearing<'a> {
+    pub case: &'a Case,
+    pub line: &'a Line,
+    pub side: Color,
+    /// What the answer said of the game. Every 200 and 409 must say.
+    pub standing: Option<Standing>,
+}
+
+impl Hearing<'_> {
+    pub(super) fn may_refuse_move(&self, request: &MoveRequest, code: Code) -> bool {
+        match (code, self.standing) {
+            (Code::Illegal, _) => self.line.allows(self.case, request.ply, &request.uci) != Some(true),
+            (Code::GameOver, Some(game)) => game.is_over(),
+            (Code::StalePly, Some(game)) => request.ply != game.ply,
+            (Code::NotYourTurn, Some(game)) => self.case.mover(game.ply) != self.side,
+            _ => false,
+        }
+    }
+
+    pub(super) fn may_refuse_action(&self, ActionRequest { action, ply }: ActionRequest, code: Code) -> bool {
+        use Action::*;
+        let Some(game) = self.standing else {
+            let may_claim = ply.and_then(|ply| self.line.may_claim_draw(self.case, ply));
+            return (action, code) == (ClaimDraw, Code::NoDrawToClaim) && may_claim != Some(true);
+        };
+        match (action, code) {
+            // A resignation that took effect is granted again. Of other endings a view does not say whose they were.
+            (_, Code::GameOver) => game.is_over() && !(action == Resign && self.has_taken_effect(Resign)),
+            (OfferDraw | AcceptDraw | DeclineDraw | ClaimDraw, Code::StalePly) => {
+                ply.is_some_and(|ply| ply != game.ply)
+            }
+            (AcceptDraw | DeclineDraw, Code::NoDrawOffer) => game.draw_offer != Some(!self.side),
+            (OfferDraw, Code::AlreadyOffered) => self.line.offers.may_have_been_declined(self.side, game.ply),
+            (Abort, Code::TooLate) => game.ply >= 2,
+            // Only the owner knows what it has heard of the opponent.
+            (ClaimWin, Code::TooEarly) => true,
+            _ => false,
+        }
+    }
+
+    pub(super) fn has_taken_effect(&self, action: Action) -> bool {
+        use Termination::*;
+        let Some(Standing { draw_offer, result, termination, .. }) = self.standing else { return false };
+        let lost = if self.side == Color::White { GameResult::BlackWins } else { GameResult::WhiteWins };
+        match action {
+            Action::Resign => (termination, result) == (Resignation, lost),
+            Action::Abort => termination == Aborted,
+            Action::ClaimWin => {
+                matches!(termination, Abandonment | AbandonmentVsInsufficientMaterial) && result != lost
+            }
+            Action::ClaimDraw => matches!(termination, ThreefoldRepetition | FiftyMoves),
+            Action::AcceptDraw => termination == Agreement,
+            Action::OfferDraw => termination == Agreement || draw_offer == Some(self.side),
+            Action::DeclineDraw => termination == Ongoing && draw_offer != Some(!self.side),
+            Action::Rematch => termination != Ongoing,
+        }
+    }
+}

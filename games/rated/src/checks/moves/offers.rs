@@ -1,0 +1,45 @@
+//! The offers of a draw in one game's log.
+
+use crate::checks::ledger::Case;
+use crate::protocol::{Color, DrawNote, Ply, Seq};
+
+pub(super) struct Offers {
+    /// Only the store's claims give every event. A client may be sent a view in their place.
+    pub are_all_known: bool,
+    /// Each offer, and where in the log it was declined.
+    made: Vec<(DrawNote, Option<Seq>)>,
+}
+
+impl Offers {
+    pub(super) fn new(are_all_known: bool) -> Self {
+        Self { are_all_known, made: Vec::new() }
+    }
+
+    /// Whose offer stood after event `seq`, with `ply` moves made. An offer lapses when the other side moves.
+    pub(super) fn standing(&self, case: &Case, seq: Seq, ply: Ply) -> Option<Color> {
+        let (offer, declined) = self.made.iter().rfind(|(offer, _)| offer.seq <= seq)?;
+        let is_open = declined.is_none_or(|at| at > seq) && (offer.ply..ply).all(|ply| case.mover(ply) == offer.by);
+        is_open.then_some(offer.by)
+    }
+
+    /// Adds an offer, and says whether the rules allow it: once a ply, and not while another stands.
+    pub(super) fn make(&mut self, case: &Case, note: &DrawNote) -> bool {
+        let is_repeat = self.made.iter().any(|(offer, _)| (offer.by, offer.ply) == (note.by, note.ply));
+        let is_allowed = !is_repeat && self.standing(case, note.seq, note.ply).is_none();
+        self.made.push((note.clone(), None));
+        is_allowed
+    }
+
+    /// Closes the opponent's offer, and says whether one stood.
+    pub(super) fn decline(&mut self, case: &Case, note: &DrawNote) -> bool {
+        let stood = self.standing(case, note.seq, note.ply) == Some(!note.by);
+        self.made.last_mut().into_iter().for_each(|(_, declined)| *declined = Some(note.seq));
+        stood
+    }
+
+    pub(super) fn may_have_been_declined(&self, side: Color, ply: Ply) -> bool {
+        let is_it =
+            |(offer, declined): &(DrawNote, Option<Seq>)| (offer.by, offer.ply) == (side, ply) && declined.is_some();
+        !self.are_all_known || self.made.iter().any(is_it)
+    }
+}
