@@ -7,12 +7,13 @@ use std::thread;
 use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
+use simul_reports::number;
 use tokio::net::{TcpSocket, TcpStream};
 use tokio::task::JoinHandle;
 
 use crate::bare;
 use crate::bench::{Bench, Outcome, check};
-use crate::figure::{Figure, number};
+use crate::figure::Figure;
 use crate::process::Process;
 
 /// The machine's speed drifts, so the generators take turns.

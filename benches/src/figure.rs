@@ -2,6 +2,8 @@
 
 use std::fmt::Display;
 
+use simul_reports::number;
+
 pub const HEADER: &str =
     "| Row | What | Measured | Baseline | Ratio | Target | Verdict |\n|---|---|--:|---|--:|---|---|";
 
@@ -107,15 +109,4 @@ impl Figure {
 /// A window that saw nothing gives zero or infinity, either of which would meet some target.
 fn measured(value: f64) -> Result<f64, String> {
     if value.is_finite() && value > 0.0 { Ok(value) } else { Err(format!("the reading was {value}")) }
-}
-
-/// Three significant digits, or a whole number with commas.
-pub fn number(value: f64) -> String {
-    if value.abs() < 100.0 && value != 0.0 {
-        let decimals = (2.0 - value.abs().log10().floor()) as usize;
-        return format!("{value:.decimals$}").trim_end_matches('0').trim_end_matches('.').into();
-    }
-    let mut digits = format!("{value:.0}");
-    (1..digits.len()).rev().skip(2).step_by(3).for_each(|at| digits.insert(at, ','));
-    digits
 }

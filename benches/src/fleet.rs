@@ -3,8 +3,10 @@
 use std::thread;
 use std::time::{Duration, Instant};
 
+use simul_reports::number;
+
 use crate::bench::{Bench, Outcome, passed};
-use crate::figure::{Figure, number};
+use crate::figure::Figure;
 use crate::process::{self, Process};
 use crate::server::Server;
 

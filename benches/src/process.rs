@@ -7,8 +7,9 @@ use std::process::{Command, Stdio};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use simul_reports::number;
+
 use crate::bench::{Outcome, check};
-use crate::figure::number;
 
 /// Linux counts CPU time for programs in hundredths of a second, whatever its own tick.
 const TICKS_PER_SECOND: f64 = 100.0;

@@ -12,11 +12,12 @@ use rand::seq::IndexedRandom;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use simul_kit::{Random, random_stream};
+use simul_reports::number;
 use simul_web::{HttpClient, Message, WebSocket};
 use tokio::task::JoinSet;
 
 use crate::bench::{Bench, Outcome, check};
-use crate::figure::{Figure, number};
+use crate::figure::Figure;
 use crate::server::{Address, Server, call, post};
 
 /// The article's average game, and its peak for a whole fleet.

@@ -5,10 +5,11 @@ use std::process::Command;
 
 use parking_lot::Mutex;
 use simul_kit::results::RunResult;
+use simul_reports::number;
 
 use crate::bare;
 use crate::bench::{Bench, Outcome, count, passed};
-use crate::figure::{Figure, number};
+use crate::figure::Figure;
 use crate::process::{self, Process, Usage};
 
 /// A number of bots, and of simulated seconds.

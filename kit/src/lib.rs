@@ -7,6 +7,7 @@
 //! A server needs only this crate. `simul-harness` has all of it, and adds the command lines.
 
 mod backoff;
+mod bucket;
 mod command;
 mod convergence;
 mod fault;
@@ -49,6 +50,7 @@ pub use units::{Bandwidth, Drift, Offset, Share, Span};
 /// What Simul's own simulator and load generator are built from. It is no part of the public interface.
 #[doc(hidden)]
 pub mod harness {
+    pub use crate::bucket::{Bucket, Rate};
     pub use crate::command::{BAD_INPUT, ScenarioFlags, date, parse_seed, shell_line};
     pub use crate::history::{History, Parcel};
     pub use crate::host::platform::{Acceptor, BoxFuture, Disk, DiskFile, Platform, Socket, Wire, Work};

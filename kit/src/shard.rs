@@ -3,6 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
+
 use crate::history::BotId;
 
 /// Where schedulers put a task's number and how many tasks there are. Kubernetes gives only the first.
@@ -13,7 +15,7 @@ const VARIABLES: [(&str, &str); 3] = [
 ];
 
 /// Share `index` of `count`, counted from 0. It has every `count`th bot, so each shard has the whole load's shape.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Shard {
     /// Below `count`.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::results::{FORMAT, MinimumResult, RunResult, Verdict};
+use crate::results::{CUT_SHORT, FORMAT, MinimumResult, NO_DATA, RunResult, Verdict, is_error, threshold_cause};
 use crate::run::{Cast, Run};
 use crate::scenario::Limit;
 
@@ -66,10 +66,10 @@ impl Run {
         let mut doubt = |cause: String, detail: String| reasons.push((Verdict::Inconclusive, cause, detail));
         let heard = result.count("bytes_in").is_some_and(|bytes| bytes > 0);
         if !heard {
-            doubt("no data".into(), "no data: no bot received anything from a server".into());
+            doubt(NO_DATA.into(), "no data: no bot received anything from a server".into());
         }
         if ending == Ending::CutShort {
-            doubt("cut short".into(), "the run was stopped before its end".into());
+            doubt(CUT_SHORT.into(), "the run was stopped before its end".into());
         }
         for MinimumResult { name, minimum, value } in result.minimums.iter().filter(|one| one.value < one.minimum) {
             doubt(format!("minimum {name}"), format!("{name} reached {value}, below its minimum of {minimum}"));
@@ -109,7 +109,7 @@ impl RunResult {
                     Some(value) => format!("{metric} was {value}{}, not {}", threshold.unit, threshold.limit),
                     None => format!("{metric} has a threshold and was never measured"),
                 };
-                self.add_reason(threshold.verdict, format!("threshold {metric}"), detail);
+                self.add_reason(threshold.verdict, threshold_cause(metric), detail);
             }
             self.thresholds.push(threshold);
         }
@@ -158,7 +158,7 @@ impl RunResult {
     /// A game that has counted anything and no error has had none.
     fn count_errors(&self, prefix: &str) -> Option<u64> {
         let own = self.counters.iter().filter(|(name, _)| name.starts_with(prefix));
-        let errors = own.map(|(name, count)| if name.split('.').any(|part| part == "errors") { *count } else { 0 });
+        let errors = own.map(|(name, count)| if is_error(name) { *count } else { 0 });
         errors.reduce(|total, count| total + count).filter(|_| prefix.is_empty() || prefix.ends_with('.'))
     }
 

@@ -7,10 +7,11 @@ use std::{fs, io};
 use crate::document::Document;
 use crate::forms::{html, markdown, svg};
 
+pub const PLAN: &str = "plan.toml";
 pub const RESULT: &str = "result.json";
 pub const SWEEP: &str = "sweep.json";
 pub const REPORT: &str = "report.html";
-pub const SUMMARY: &str = "summary.md";
+const SUMMARY: &str = "summary.md";
 pub const JUNIT: &str = "junit.xml";
 pub const HLOG: &str = "latency.hlog";
 pub const TIMELINE: &str = "timeline.csv";

@@ -19,6 +19,6 @@ mod table;
 mod tests;
 mod words;
 
-pub use folder::{REPORT, RESULT, SWEEP, prepare};
+pub use folder::{PLAN, REPORT, RESULT, SWEEP, prepare};
 pub use run::{print_summary, report, save};
-pub use words::printable;
+pub use words::{number, printable};

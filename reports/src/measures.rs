@@ -7,7 +7,7 @@ use simul_kit::results::RunResult;
 
 use crate::chart::Series;
 use crate::run::recovery::{Recovery, tolls};
-use crate::words::{bytes, is_error, millis, number};
+use crate::words::{bytes, millis, number};
 
 const RATE: &str = ".per_second";
 const COUNT: &str = ".count";
@@ -29,7 +29,7 @@ pub fn of(result: &RunResult) -> Measures {
         measures.extend(statistics.map(|(statistic, value)| (format!("{name}.{statistic}"), value)));
     }
     if result.duration_s > 0.0 {
-        let errors = result.counters.iter().filter(|(name, _)| is_error(name)).map(|(_, total)| total).sum();
+        let errors = result.count("errors").unwrap_or(0);
         let counters = result.counters.iter().map(|(name, total)| (name.as_str(), *total)).chain([("errors", errors)]);
         measures.extend(counters.map(|(name, total)| (format!("{name}{RATE}"), total as f64 / result.duration_s)));
     }

@@ -179,11 +179,6 @@ pub fn is_felt(latency: &str) -> bool {
     game_of(latency) != "swarm" && !latency.ends_with(".uncorrected")
 }
 
-/// Whether a counter is named `errors.CAUSE` or `GAME.errors.CAUSE`.
-pub fn is_error(counter: &str) -> bool {
-    counter.starts_with("errors.") || counter.split_once('.').is_some_and(|(_, rest)| rest.starts_with("errors."))
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -194,11 +189,5 @@ mod tests {
         assert_eq!(numbers, ["0", "0.00123", "0.5", "10", "10", "100", "-12.3", "1,234,568"]);
         assert_eq!([0.25, 999.4, 999.6, 61_500.0].map(millis), ["0.25 ms", "999 ms", "1 s", "61.5 s"]);
         assert_eq!([0.0, 999.0, 999_900.0, 1.5e9].map(bytes), ["0 B", "999 B", "1 MB", "1.5 GB"]);
-    }
-
-    #[test]
-    fn errors_are_known_by_their_names() {
-        let names = ["errors.refused", "game.errors.timeout", "game.errors", "game.no_errors.x", "a.b.errors.c"];
-        assert_eq!(names.map(is_error), [true, true, false, false, false]);
     }
 }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use simul_kit::harness::{MOST_BOTS, Options};
-use simul_kit::results::{GaveOut, LimitSearch, LimitStep, Reason, RunResult};
+use simul_kit::results::{GaveOut, LimitSearch, LimitStep, NO_DATA, Reason, RunResult};
 use simul_kit::{Span, Verdict};
 
 use crate::flags::ShareFlags;
@@ -11,16 +11,13 @@ use crate::load::{self, Operator};
 use crate::machine::peak_sockets;
 use crate::order::Request;
 use crate::output::{self, say};
-use crate::verdict::{INTERRUPTED, LAG, NO_DATA, OUT_OF_SOCKETS, PANIC, has_cause};
+use crate::verdict::{ABORTED, INTERRUPTED, LAG, OUT_OF_SOCKETS, PANIC, TURNED_AWAY, has_cause};
 
 /// Without `--duration` a step is no longer than this, and without `--bots` the first has this part of the scenario's.
 const STEP: Span = Span::secs(20);
 const FIRST_PART: u32 = 8;
 /// The search ends when the gap is within this part of the bots that passed.
 const PRECISION: u32 = 10;
-/// Causes, other than failures, that say the server turned bots away.
-const TURNED_AWAY: [&str; 6] =
-    [NO_DATA, "connections failed", "bots missing", "bots unanswered", "bots left", "target unheard"];
 
 /// Causes of errors that say a server was too slow or too full, and not that it answered wrongly.
 const OVERLOAD: [&str; 8] =
@@ -67,9 +64,7 @@ fn blame(step: &RunResult) -> GaveOut {
     match step.verdict {
         _ if has_cause(step, &[INTERRUPTED, PANIC]) => GaveOut::Unknown,
         _ if has_cause(step, &[LAG, OUT_OF_SOCKETS]) => GaveOut::Generator,
-        Verdict::Fail
-            if explained > 0 && step.reasons.iter().filter(|it| it.cause != "aborted").count() == explained =>
-        {
+        Verdict::Fail if explained > 0 && step.reasons.iter().filter(|it| it.cause != ABORTED).count() == explained => {
             GaveOut::Generator
         }
         Verdict::Fail => GaveOut::Server,

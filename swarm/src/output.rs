@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use simul_kit::results::RunResult;
-use simul_reports::printable;
+use simul_reports::{REPORT, printable};
 
 fn unwritable(folder: &Path, error: &io::Error) -> String {
     format!("{}: cannot write the results there: {error}", folder.display())
@@ -24,7 +24,7 @@ pub fn publish(result: &RunResult, folder: &Path) -> Result<(), String> {
     let saved = save(result, folder);
     simul_reports::print_summary(result);
     saved?;
-    _ = writeln!(io::stdout(), "  report: {}", printable(&folder.join("report.html").to_string_lossy()));
+    _ = writeln!(io::stdout(), "  report: {}", printable(&folder.join(REPORT).to_string_lossy()));
     Ok(())
 }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use simul_kit::Verdict;
 use simul_kit::harness::Platform;
-use simul_kit::results::{Reason, RunResult};
+use simul_kit::results::{CUT_SHORT, NO_DATA, Reason, RunResult, threshold_cause};
 
 use crate::lag;
 use crate::watch::Watch;
@@ -18,10 +18,16 @@ pub const LAG: &str = "generator lag";
 pub const OUT_OF_SOCKETS: &str = "generator out of sockets";
 /// Causes that say the run ended early.
 pub const INTERRUPTED: &str = "interrupted";
-pub const NO_DATA: &str = "no data";
 pub const PANIC: &str = "panic";
 const LATE: &str = "late start";
-const ABORTED: &str = "aborted";
+pub const ABORTED: &str = "aborted";
+const UNHEARD: &str = "target unheard";
+const NOT_CONNECTED: &str = "connections failed";
+const MISSING: &str = "bots missing";
+const UNANSWERED: &str = "bots unanswered";
+const LEFT: &str = "bots left";
+/// Causes, other than failures, that say the server turned bots away.
+pub const TURNED_AWAY: [&str; 6] = [NO_DATA, UNHEARD, NOT_CONNECTED, MISSING, UNANSWERED, LEFT];
 
 /// Why a run ended early.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -88,7 +94,7 @@ pub fn amend(result: &mut RunResult, findings: &Findings, watch: &Watch, panic: 
 
     // The kit's words for an early end say less than those above.
     let is_repeat = |reason: &Reason| match reason.cause.as_str() {
-        "cut short" => true,
+        CUT_SHORT => true,
         NO_DATA => matches!(findings.stop, Some(Stop::NoData | Stop::Late(_))),
         _ => false,
     };
@@ -121,12 +127,12 @@ pub fn judge_the_whole(result: &mut RunResult, limits: &BTreeMap<String, String>
     for threshold in result.thresholds.iter_mut().filter(|threshold| threshold.verdict == Verdict::Fail) {
         if is_spoilt || (was_aborted && !is_upper_limit(&threshold.limit)) {
             threshold.verdict = Verdict::Inconclusive;
-            let cause = format!("threshold {}", threshold.metric);
+            let cause = threshold_cause(&threshold.metric);
             reasons.iter_mut().filter(|it| it.cause == cause).for_each(|it| it.verdict = Verdict::Inconclusive);
         }
     }
     // What spoilt the run comes before the thresholds that it spoilt.
-    reasons.sort_by_key(|reason| reason.cause.starts_with("threshold "));
+    reasons.sort_by_key(|reason| reason.cause.starts_with(&threshold_cause("")));
     replace_reasons(result, reasons);
     Ok(())
 }
@@ -135,7 +141,7 @@ pub fn judge_the_whole(result: &mut RunResult, limits: &BTreeMap<String, String>
 pub fn doubt_unused_targets(result: &mut RunResult) {
     let unused = result.by_target.iter().filter(|target| target.connections == 0 && target.failures.is_empty());
     for url in unused.map(|target| target.url.clone()).collect::<Vec<_>>() {
-        result.add_reason(Verdict::Inconclusive, "target unheard", format!("no bot connected to {url}"));
+        result.add_reason(Verdict::Inconclusive, UNHEARD, format!("no bot connected to {url}"));
     }
 }
 
@@ -183,7 +189,7 @@ fn lost_servers(watch: &Watch, is_shard: bool) -> Vec<Reason> {
             (None, _) if contact.asked_at.is_none() && is_shard => {}
             (None, _) => {
                 let why = contact.failure.as_ref().map_or(String::new(), |failure| format!(": {failure}"));
-                reasons.push(doubt("target unheard", format!("no {game} bot received anything from {url}{why}")));
+                reasons.push(doubt(UNHEARD, format!("no {game} bot received anything from {url}{why}")));
             }
         }
     }
@@ -202,22 +208,22 @@ fn missing_bots(result: &RunResult, findings: &Findings) -> Vec<Reason> {
     if served + excused < asking || turnout.opened < turnout.asking {
         let served = served.min(turnout.opened);
         let detail = format!("asked for {asking} WebSocket connections: {served} open, {} failed", asking - served);
-        reasons.push(doubt("connections failed", detail + &session_failures(result) + &failures(result)));
+        reasons.push(doubt(NOT_CONNECTED, detail + &session_failures(result) + &failures(result)));
     }
     if u64::from(connected) + excused < planned.into() {
         let detail = format!("asked for {planned} bots' connections: {connected} open, {} failed", planned - connected);
-        reasons.push(doubt("bots missing", detail + &failures(result)));
+        reasons.push(doubt(MISSING, detail + &failures(result)));
     }
     if u64::from(answered) + excused < connected.into() {
         let detail = format!(
             "{} of the {connected} bots that connected never received anything during the load",
             connected - answered
         );
-        reasons.push(doubt("bots unanswered", detail));
+        reasons.push(doubt(UNANSWERED, detail));
     }
     if findings.left_early > 0 {
         let detail = format!("{} of {planned} bots left before the load ended", findings.left_early);
-        reasons.push(doubt("bots left", detail));
+        reasons.push(doubt(LEFT, detail));
     }
     reasons
 }

@@ -27,6 +27,7 @@
 mod client;
 mod error;
 mod exposition;
+mod guards;
 mod head;
 mod parked;
 mod reconnecting;
@@ -39,6 +40,8 @@ pub use error::WebError;
 #[doc(hidden)]
 pub use exposition::{Exposition, Timings};
 pub use futures_util::{SinkExt, StreamExt};
+#[doc(hidden)]
+pub use guards::{is_oversized, network_of};
 pub use http;
 pub use reconnecting::{Reconnecting, SocketEvent};
 pub use server::{Peer, serve};

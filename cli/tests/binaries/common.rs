@@ -61,10 +61,27 @@ impl Finished {
         self.result()
     }
 
+    /// It must have exited as for bad input, and said `cause`.
+    #[track_caller]
+    pub fn assert_refused(&self, cause: &str) {
+        assert!(self.status == Some(2) && self.output.contains(cause), "expected {cause:?} in\n{}", self.output);
+    }
+
     #[track_caller]
     pub fn passed(&self) -> RunResult {
         self.with_status(0)
     }
+}
+
+/// Makes a file in `folder`, and gives its path.
+pub fn write(folder: &TempDir, name: &str, text: &str) -> String {
+    std::fs::write(folder.path().join(name), text).unwrap();
+    folder.path().join(name).to_str().unwrap().into()
+}
+
+/// Sends `TERM`, `STOP`, `CONT` or another signal by name.
+pub fn signal(process: &Child, name: &str) {
+    assert!(Command::new("sh").args(["-c", &format!("kill -{name} {}", process.id())]).status().unwrap().success());
 }
 
 /// Looks again and again, for up to two minutes.
@@ -104,11 +121,8 @@ impl RealServer {
         server
     }
 
-    /// Sends `TERM`, `STOP`, `CONT` or another signal by name.
     pub fn signal(&self, name: &str) {
-        assert!(
-            Command::new("sh").args(["-c", &format!("kill -{name} {}", self.process.id())]).status().unwrap().success()
-        );
+        signal(&self.process, name);
     }
 }
 

@@ -53,7 +53,7 @@ fn bad_input_exits_2_with_the_reason() {
     ];
     for (arguments, reason) in cases {
         let finished = simul_engine(arguments);
-        assert!(finished.status == Some(2) && finished.output.contains(reason), "{}", finished.output);
+        finished.assert_refused(reason);
     }
 }
 

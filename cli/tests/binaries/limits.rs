@@ -5,12 +5,7 @@ use std::fs::File;
 
 use tempfile::TempDir;
 
-use crate::common::{Finished, simul, simul_swarm};
-
-#[track_caller]
-fn assert_refused(finished: Finished, cause: &str) {
-    assert!(finished.status == Some(2) && finished.output.contains(cause), "{}", finished.output);
-}
+use crate::common::{simul, simul_swarm};
 
 /// A folder with a file of one byte over `mib`, all of it a hole.
 fn folder_with(name: &str, mib: u64) -> (TempDir, String, String) {
@@ -30,7 +25,7 @@ fn bots_and_duration_end_at_their_limits() {
         ("--duration=7d 1s", "up to a week"),
         ("--set=duration=8d", "up to a week"),
     ] {
-        assert_refused(simul(&["run", "echo", flag]), cause);
+        simul(&["run", "echo", flag]).assert_refused(cause);
     }
 }
 
@@ -38,11 +33,11 @@ fn bots_and_duration_end_at_their_limits() {
 fn an_oversized_scenario_plan_or_input_is_refused() {
     let (_kept, folder, plan) = folder_with("plan.toml", 4);
     for command in [&["run", &plan][..], &["check", &plan], &["replay", &folder], &["shrink", &folder, "--out=small"]] {
-        assert_refused(simul(command), "plan.toml: larger than the limit of 4 MiB");
+        simul(command).assert_refused("plan.toml: larger than the limit of 4 MiB");
     }
     let (_kept, _, input) = folder_with("input", 256);
-    assert_refused(simul(&["run", "rated-smoke", "--pgn", &input]), "input: larger than the limit of 256 MiB");
-    assert_refused(simul(&["run", "login-and-chat", "--csv", &input]), "input: larger than the limit of 256 MiB");
+    simul(&["run", "rated-smoke", "--pgn", &input]).assert_refused("input: larger than the limit of 256 MiB");
+    simul(&["run", "login-and-chat", "--csv", &input]).assert_refused("input: larger than the limit of 256 MiB");
 }
 
 #[test]
@@ -50,9 +45,9 @@ fn an_oversized_result_is_refused() {
     for name in ["result.json", "sweep.json"] {
         let ((_kept, folder, _), cause) =
             (folder_with(name, 2048), format!("{name}: larger than the limit of 2048 MiB"));
-        assert_refused(simul(&["report", &folder]), &cause);
-        assert_refused(simul(&["compare", &folder, &folder]), &cause);
+        simul(&["report", &folder]).assert_refused(&cause);
+        simul(&["compare", &folder, &folder]).assert_refused(&cause);
         let merge = if name == "sweep.json" { simul } else { simul_swarm };
-        assert_refused(merge(&["merge", &folder, "--out=merged"]), &cause);
+        merge(&["merge", &folder, "--out=merged"]).assert_refused(&cause);
     }
 }

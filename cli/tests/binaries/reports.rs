@@ -46,7 +46,7 @@ fn a_truncated_newer_or_missing_result_is_refused_with_its_cause() {
         {
             fs::write(folder.path().join(name), text).unwrap();
             for refused in [simul(&["report", path]), simul(&["compare", path, path])] {
-                assert!(refused.status == Some(2) && refused.output.contains(cause), "{}", refused.output);
+                refused.assert_refused(cause);
                 assert!(refused.output.contains(name));
             }
         }

@@ -220,7 +220,7 @@ fn values_from_a_file_and_from_replies_stay_text_wherever_they_go() {
     );
     rows("a;b\r\nc;d;e");
     let refused = peer.follow(1, steps, &flags);
-    assert!(refused.status == Some(2) && refused.output.contains("users.csv:3: expected 2"), "{}", refused.output);
+    refused.assert_refused("users.csv:3: expected 2");
 }
 
 #[test]

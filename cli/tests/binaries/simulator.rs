@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::Path;
 
-use crate::common::{simul, simulate};
+use crate::common::{simul, simulate, write};
 use serde_json::Value;
 use simul_kit::Verdict;
 
@@ -110,10 +110,7 @@ fn every_built_in_scenario_is_listed_and_valid() {
 #[test]
 fn bad_input_exits_2_before_anything_is_written() {
     let folder = tempfile::TempDir::new().unwrap();
-    let path = |name: &str, text: &str| {
-        fs::write(folder.path().join(name), text).unwrap();
-        folder.path().join(name).to_str().unwrap().to_owned()
-    };
+    let path = |name, text| write(&folder, name, text);
     let misspelt =
         path("mine.toml", "duration = '9s'\n[[bots]]\nscript = 'rated.player'\ncount = 2\ntime_contrl = '1+0'\n");
     let not_chess = path("games.pgn", "1. e5 e4 *\n");
@@ -130,7 +127,7 @@ fn bad_input_exits_2_before_anything_is_written() {
         (vec!["sweep", "launch-day", "--seeds", "5..5"], "empty"),
     ] {
         let finished = simul(&arguments);
-        assert!(finished.status == Some(2) && finished.output.contains(expected), "{arguments:?}\n{}", finished.output);
+        finished.assert_refused(expected);
         assert_eq!(fs::read_dir(&finished.folder).unwrap().count(), 0, "{arguments:?}");
     }
 }

@@ -7,7 +7,7 @@ use simul_kit::Verdict;
 use simul_kit::results::RunResult;
 use tempfile::TempDir;
 
-use crate::common::{RealServer, simul, swarm, wait_for};
+use crate::common::{RealServer, simul, swarm, wait_for, write};
 use crate::rated_server::{Account, text};
 
 const TICKETS: &str = "/v1/matchmaking/tickets";
@@ -67,11 +67,6 @@ impl Staging {
         let rows: String = accounts.iter().map(|account| format!("{};{}\r\n", account.id, account.token)).collect();
         (accounts, write(&self.folder, "accounts.csv", &format!("\u{feff}Player;Token\r\n{rows}")))
     }
-}
-
-fn write(folder: &TempDir, name: &str, text: &str) -> String {
-    std::fs::write(folder.path().join(name), text).unwrap();
-    folder.path().join(name).to_str().unwrap().into()
 }
 
 #[test]
@@ -160,7 +155,7 @@ fn a_wrong_accounts_file_is_refused_without_quoting_a_token() {
         ("token\nBearer secret1\n", "account 1: expected a token, without"),
     ] {
         let refused = simul(&["check", &scenario, "--accounts", &write(&folder, "accounts.csv", rows)]);
-        assert!(refused.status == Some(2) && refused.output.contains(cause), "{}", refused.output);
+        refused.assert_refused(cause);
         assert!(!refused.output.contains("secret1"), "{}", refused.output);
     }
 }

@@ -10,7 +10,7 @@ use simul_kit::{Host, Verdict};
 use simul_web::HttpClient;
 use tempfile::TempDir;
 
-use crate::common::{Finished, RealServer, simul_swarm, swarm};
+use crate::common::{Finished, RealServer, signal, simul_swarm, swarm};
 
 /// A pass, or a run whose only doubt is that this machine was too busy.
 #[track_caller]
@@ -122,9 +122,7 @@ fn ctrl_c_still_writes_a_report_which_opens_with_each_threshold() {
     let data = TempDir::new().unwrap();
     let server = RealServer::start(data.path(), &[]);
     let running = Running::start(&server, &["--duration=5m", "--set=thresholds.world.move_ack.p99=< 1h"]);
-    assert!(
-        Command::new("sh").args(["-c", &format!("kill -INT {}", running.process.id())]).status().unwrap().success()
-    );
+    signal(&running.process, "INT");
     let finished = running.finish();
     let result = finished.with_status(3);
     assert!(result.reasons[0].cause == "interrupted" && result.latency_ms["world.move_ack"].count > 0);

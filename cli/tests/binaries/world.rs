@@ -62,7 +62,7 @@ fn bots_change_nothing_outside_their_region() {
     assert!(squares.iter().all(|(x, y)| (80..=95).contains(x) && (160..=167).contains(y)), "{output}");
 
     let refused = simulate("world-load", &["--set", "world.region=[[1,0],[99,99]]"]);
-    assert!(refused.status == Some(2) && refused.output.contains("whole boards"), "{}", refused.output);
+    refused.assert_refused("whole boards");
 }
 
 #[test]

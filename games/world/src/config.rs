@@ -1,9 +1,8 @@
 //! The server's settings: the `[world]` table of a scenario, and what `simul-server` starts the world with.
 
-use std::time::Duration;
-
 use serde::Deserialize;
 use simul_kit::Span;
+pub use simul_kit::harness::Rate;
 
 use crate::rules::{Area, CrossBoard};
 
@@ -85,29 +84,6 @@ pub struct Imitate {
     pub silence: bool,
     /// The server tells the checks nothing, as somebody else's would not.
     pub closed_box: bool,
-}
-
-/// A token bucket that starts full, written `[per second, burst]`.
-#[derive(Clone, Copy, Debug, Deserialize)]
-#[serde(try_from = "(f64, u32)")]
-pub struct Rate {
-    pub interval: Duration,
-    pub burst: u32,
-}
-
-impl Rate {
-    pub fn new(per_second: f64, burst: u32) -> Self {
-        Self { interval: Duration::from_secs_f64(per_second.recip()), burst }
-    }
-}
-
-impl TryFrom<(f64, u32)> for Rate {
-    type Error = &'static str;
-
-    fn try_from((per_second, burst): (f64, u32)) -> Result<Self, Self::Error> {
-        let sound = (0.001..=1e6).contains(&per_second) && burst > 0;
-        sound.then(|| Self::new(per_second, burst)).ok_or("expected [per second, burst], both above 0, such as [2, 4]")
-    }
 }
 
 #[derive(Clone, Copy, Debug, Deserialize)]

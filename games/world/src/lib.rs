@@ -5,7 +5,6 @@
 //! `rollback-convergence`. [`Service`] is the server alone.
 
 mod bots;
-mod bucket;
 mod bugs;
 #[doc(hidden)]
 mod checks;

@@ -34,6 +34,16 @@ pub enum Actor {
     Server(Arc<str>),
 }
 
+impl Actor {
+    /// The bot, unless it is a server.
+    pub fn bot(&self) -> Option<BotId> {
+        match self {
+            Actor::Bot(bot) => Some(*bot),
+            Actor::Server(_) => None,
+        }
+    }
+}
+
 impl fmt::Display for Actor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {

@@ -11,10 +11,7 @@ pub struct Gauge(Option<(History, Option<BotId>, &'static str)>);
 
 impl Gauge {
     pub(crate) fn raise(history: Option<&History>, actor: &Actor, name: &'static str) -> Gauge {
-        let bot = match actor {
-            Actor::Bot(bot) => Some(*bot),
-            Actor::Server(_) => None,
-        };
+        let bot = actor.bot();
         Gauge(history.map(|history| {
             history.0.state.lock().gauges.change(name, bot, 1);
             (history.clone(), bot, name)

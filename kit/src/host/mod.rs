@@ -192,6 +192,11 @@ impl Host {
         self.sleep(Duration::ZERO).await;
     }
 
+    /// Waits for `pause`, or until [`Host::stopping`]. True if the whole pause has passed.
+    pub async fn rest(&self, pause: Duration) -> bool {
+        self.timeout(pause, self.stopping()).await.is_err()
+    }
+
     /// Whether [`Host::stopping`] has come.
     pub fn is_stopping(&self) -> bool {
         self.0.stop.is_cancelled()

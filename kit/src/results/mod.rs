@@ -1,6 +1,7 @@
 //! What a run leaves in `result.json`.
 
 mod load;
+mod names;
 mod samples;
 
 use std::collections::BTreeMap;
@@ -10,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use self::load::{Cost, GaveOut, LimitSearch, LimitStep, ServerMetrics, ShardResult, TargetResult};
+pub use self::names::*;
 pub use self::samples::{Samples, summaries};
 
 pub use crate::history::{Bar, Board, Piece, Step};

@@ -67,7 +67,7 @@ impl Change {
         self.limits.iter().map(Limit::to_string).collect::<Vec<_>>().join(", ")
     }
 
-    pub fn is_leading(&self) -> bool {
+    fn is_leading(&self) -> bool {
         let counter = measures::counter_of(&self.measure);
         let is_headline = self.measure.ends_with(".p50") || self.measure.ends_with(".p99") || self.measure == RECOVERY;
         is_headline || !self.limits.is_empty() || counter.is_some_and(|counter| LEADING_COUNTERS.contains(&counter))

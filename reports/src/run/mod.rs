@@ -117,7 +117,7 @@ pub fn leading_latencies(result: &RunResult) -> BTreeSet<&str> {
 }
 
 fn latencies_in_brief(result: &RunResult) -> impl Iterator<Item = String> {
-    let errors = result.counters.iter().filter(|(name, _)| words::is_error(name)).map(|(_, total)| total).sum();
+    let errors = result.count("errors").unwrap_or(0);
     let latencies = leading_latencies(result).into_iter().map(|name| {
         let latency = &result.latency_ms[name];
         format!("{name} p50 {} / p99 {} / max {}", millis(latency.p50), millis(latency.p99), millis(latency.max))

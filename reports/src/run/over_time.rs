@@ -4,14 +4,14 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use simul_kit::Span;
-use simul_kit::results::RunResult;
+use simul_kit::results::{RunResult, is_error};
 
 use super::figures::{breakdown_of, family, spread_lines};
 use super::recovery::{Recovery, Toll};
 use crate::chart::bars::{self, Bar};
 use crate::chart::{Axis, Band, Chart, GREY, PALETTE, Series, Style, VERMILION};
 use crate::document::Figure;
-use crate::words::{count, is_error, is_felt};
+use crate::words::{count, is_felt};
 
 const MOST_RECOVERIES: usize = 10;
 const TIME: &str = "seconds into the run";

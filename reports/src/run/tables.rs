@@ -3,11 +3,11 @@
 use std::cmp::Reverse;
 
 use simul_kit::Verdict;
-use simul_kit::results::{FaultRecord, RunResult};
+use simul_kit::results::{FaultRecord, RunResult, is_error};
 
 use super::recovery::Toll;
 use crate::table::{Column, Table, figure, table, text};
-use crate::words::{bytes, count, counted, is_error, millis, number, seconds};
+use crate::words::{bytes, count, counted, millis, number, seconds};
 
 pub fn thresholds(result: &RunResult) -> Table {
     let rows = result.thresholds.iter().map(|threshold| {

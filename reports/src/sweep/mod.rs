@@ -31,24 +31,11 @@ pub struct Sweep {
     pub date: String,
     pub command: String,
     pub seeds: Range<u64>,
-    pub shard: Share,
+    pub shard: simul_kit::Shard,
     /// Runs that were asked for and not made.
     pub unfinished: u64,
     pub interrupted: bool,
     pub scenarios: Vec<Tally>,
-}
-
-/// Which of several machines' shares of the seeds a sweep is.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Share {
-    pub index: u64,
-    pub count: u64,
-}
-
-impl Default for Share {
-    fn default() -> Share {
-        Share { index: 0, count: 1 }
-    }
 }
 
 /// One scenario's seeds.
@@ -217,7 +204,7 @@ impl Tally {
 }
 
 impl Sweep {
-    pub fn new(build: Build, seeds: Range<u64>, shard: Share, scenarios: Vec<Tally>) -> Sweep {
+    pub fn new(build: Build, seeds: Range<u64>, shard: simul_kit::Shard, scenarios: Vec<Tally>) -> Sweep {
         Sweep { format: FORMAT, build, seeds, shard, scenarios, ..Sweep::default() }
     }
 

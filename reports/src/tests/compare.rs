@@ -7,7 +7,7 @@ use super::assert_has;
 use super::samples::{failing, passing};
 use crate::compare::{Comparison, Run, Stored};
 use crate::forms::markdown;
-use crate::sweep::{Case, Share, Sweep, Tally};
+use crate::sweep::{Case, Sweep, Tally};
 
 /// A pass in which one latency has this p50.
 fn with_p50(p50: f64) -> RunResult {
@@ -26,7 +26,7 @@ fn sweep_of(results: impl IntoIterator<Item = (u64, RunResult)>) -> Sweep {
         let kept = (result.verdict != Pass).then(|| Case::new(&result, "kept".into(), format!("replay {seed}")));
         tally.add(seed, result, kept);
     }
-    let mut sweep = Sweep::new(Default::default(), 0..9, Share::default(), vec![tally]);
+    let mut sweep = Sweep::new(Default::default(), 0..9, Default::default(), vec![tally]);
     sweep.conclude();
     Sweep::from_json(&serde_json::to_vec(&sweep).unwrap()).unwrap()
 }

@@ -15,6 +15,7 @@ use std::{io, thread};
 use clap::Args;
 use simul_kit::Verdict;
 use simul_kit::results::RunResult;
+use simul_reports::RESULT;
 
 use super::run::read_result;
 use super::{interruption, program};
@@ -122,7 +123,7 @@ impl Drop for Running {
 /// A child that left no result, or whose status disagrees with its result, has failed.
 fn result_of(status: ExitStatus, folder: &Path) -> RunResult {
     let agrees = |result: &RunResult| status.code() == Some(result.verdict.exit_status().into());
-    read_result(&folder.join("result.json")).ok().filter(agrees).unwrap_or_else(|| {
+    read_result(&folder.join(RESULT)).ok().filter(agrees).unwrap_or_else(|| {
         let errors = fs::read(folder.join(ERRORS)).unwrap_or_default();
         let errors = String::from_utf8_lossy(&errors);
         let first_error = errors.lines().find(|line| !line.starts_with("warning: "));

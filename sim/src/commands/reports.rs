@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use simul_kit::Verdict;
 use simul_reports::compare::{Comparison, Limit, Run, Stored};
-use simul_reports::{REPORT, RESULT, SWEEP};
+use simul_reports::{PLAN, REPORT, RESULT, SWEEP};
 
 use super::run::read_result;
 use super::{Refusal, command_line, refusal_at, sweep};
@@ -30,7 +30,7 @@ pub(super) struct Compare {
 
 fn read(folder: &Path) -> Result<Stored, Refusal> {
     if folder.join(RESULT).exists() {
-        let plan = fs::read_to_string(folder.join("plan.toml")).ok();
+        let plan = fs::read_to_string(folder.join(PLAN)).ok();
         Ok(Stored::Run(Box::new(Run { result: read_result(&folder.join(RESULT))?, plan })))
     } else if folder.join(SWEEP).exists() {
         Ok(Stored::Sweep(Box::new(sweep::read(folder)?)))

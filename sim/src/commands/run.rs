@@ -11,6 +11,7 @@ use clap::Args;
 use simul_kit::harness::{Options, Plan, Run, Source, date, read_results};
 use simul_kit::results::{Build, FORMAT, RunResult};
 use simul_kit::{Catalog, Span, Time, Verdict};
+use simul_reports::{PLAN, RESULT};
 
 use super::display::Display;
 use super::reports::name_report;
@@ -54,14 +55,14 @@ pub(super) fn run(catalog: &Catalog, run: Run, output: &Output) -> Result<Verdic
 
 /// The plan that `path` is, or that it holds, and that plan's own path.
 pub(super) fn load_plan(catalog: &Catalog, path: &Path) -> Result<(Run, PathBuf), Refusal> {
-    let plan = if path.is_dir() { path.join("plan.toml") } else { path.into() };
+    let plan = if path.is_dir() { path.join(PLAN) } else { path.into() };
     Ok((Source::read(&plan)?.prepare(catalog.games, &Options::default())?, plan))
 }
 
 pub(super) fn replay(catalog: &Catalog, path: &Path, output: &Output) -> Result<Verdict, Refusal> {
     let (run, plan) = load_plan(catalog, path)?;
-    let recorded = plan.with_file_name("result.json");
-    let recorded = (plan.ends_with("plan.toml") && recorded.exists()).then(|| read_result(&recorded)).transpose()?;
+    let recorded = plan.with_file_name(RESULT);
+    let recorded = (plan.ends_with(PLAN) && recorded.exists()).then(|| read_result(&recorded)).transpose()?;
 
     let folder = output.folder(&run.plan, "-replay");
     let mut result = run_into(catalog, run, output, &folder)?;
@@ -105,7 +106,7 @@ impl Output {
             simul_reports::print_summary(result);
         }
         match self.quiet && result.verdict == Verdict::Pass {
-            true => fs::write(folder.join("result.json"), result.to_json()),
+            true => fs::write(folder.join(RESULT), result.to_json()),
             false => simul_reports::save(result, folder),
         }
         .map_err(refusal_at(folder))?;
@@ -122,7 +123,7 @@ pub(super) fn save_plan(plan: &Plan, folder: &Path) -> io::Result<()> {
     for (name, input) in &plan.inputs {
         fs::write(folder.join(Plan::copy_of(name)), &input.bytes)?;
     }
-    fs::write(folder.join("plan.toml"), plan.to_toml())
+    fs::write(folder.join(PLAN), plan.to_toml())
 }
 
 fn run_into(catalog: &Catalog, run: Run, output: &Output, folder: &Path) -> Result<RunResult, Refusal> {

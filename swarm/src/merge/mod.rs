@@ -7,6 +7,7 @@ mod timeline;
 use std::path::{Path, PathBuf};
 
 use simul_kit::results::{Reason, RunResult, ShardResult};
+use simul_reports::RESULT;
 
 use crate::{output, verdict};
 
@@ -33,7 +34,7 @@ pub fn merge(folders: &[PathBuf], out: &Path) -> Result<RunResult, String> {
 }
 
 fn read(folder: &Path, out: &Path) -> Result<RunResult, String> {
-    let path = folder.join("result.json");
+    let path = folder.join(RESULT);
     let named = |error: &dyn std::fmt::Display| format!("{}: {error}", path.display());
     let json = simul_kit::harness::read_results(&path)?;
     if out.canonicalize().ok() == folder.canonicalize().ok() {

@@ -82,7 +82,7 @@ async fn play(bot: Bot, script: String) {
         "toy.inventor" => invented(bot.id.0).for_each(|sample| host.latency("toy.invented", sample)),
         "toy.flood" => return flood(host).await,
         "toy.dissenter" => host.record(Event::Opinion("no")),
-        "toy.dawdler" if host.timeout(PACE * 10, host.stopping()).await.is_ok() => return,
+        "toy.dawdler" if !host.rest(PACE * 10).await => return,
         "toy.blabber" => panic!("{:?}", host.headers()),
         _ => {}
     }

@@ -5,7 +5,7 @@ mod rated;
 mod world;
 
 use std::error::Error;
-use std::io::Write;
+use std::io::{self, Write};
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -15,7 +15,6 @@ use axum::routing::get;
 use clap::Parser;
 use simul_kit::Host;
 use simul_kit::harness::BAD_INPUT;
-use tokio::signal::unix::{SignalKind, signal};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -44,24 +43,20 @@ struct Flags {
     world: world::Flags,
 }
 
-#[tokio::main]
-async fn main() -> ExitCode {
-    match serve(Flags::parse()).await {
-        Ok(status) => status,
-        Err(error) => {
-            eprintln!("error: {error}");
-            BAD_INPUT.into()
-        }
-    }
+fn main() -> ExitCode {
+    let (flags, mut has_started) = (Flags::parse(), true);
+    let status = Host::run_real(flags.data.clone(), async |host| {
+        let started = serve(host, flags).await.inspect_err(|_| has_started = false);
+        started.map_err(|error| io::Error::other(error.to_string()))?
+    });
+    if has_started { status } else { BAD_INPUT.into() }
 }
 
-/// An error is a failure to start. One after that gives the status 1.
-async fn serve(flags: Flags) -> Result<ExitCode, Failure> {
-    let host = Host::real(&flags.data);
+/// The outer error is a failure to start.
+async fn serve(host: Host, flags: Flags) -> Result<io::Result<()>, Failure> {
     let world_config = flags.world.config(flags.no_limits)?;
     let listener = host.listen(&flags.listen).await.map_err(|error| format!("--listen: {error}"))?;
     let address: SocketAddr = listener.local_address()?;
-    let (mut interrupt, mut terminate) = (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let mut router = Router::new().route("/healthz", get(async || "ok\n"));
     let mut world = None;
     if flags.serve_world || flags.rated.store.is_none() {
@@ -78,15 +73,7 @@ async fn serve(flags: Flags) -> Result<ExitCode, Failure> {
     figures.extend(world.as_ref().map(|world| Box::new(world.metrics()) as metrics::Source));
     let router =
         router.merge(rated.router()).merge(variants.router()).route("/metrics", metrics::route(host.clone(), figures));
-    _ = writeln!(std::io::stdout(), "listening on {address}");
-    let second_signal = async {
-        for _ in 0..2 {
-            tokio::select! {
-                _ = interrupt.recv() => host.stop(),
-                _ = terminate.recv() => host.stop(),
-            }
-        }
-    };
+    _ = writeln!(io::stdout(), "listening on {address}");
     let world = async {
         let Some(world) = world else { return Ok(()) };
         // When the world fails, the rated service still hands its games over.
@@ -95,7 +82,6 @@ async fn serve(flags: Flags) -> Result<ExitCode, Failure> {
     let ended = tokio::select! {
         never = simul_web::serve(&host, listener, router) => never,
         (ended, (), ()) = async { tokio::join!(world, rated.finished(), variants.run()) } => ended,
-        () = second_signal => Err(std::io::Error::other("stopped by a second signal")),
     };
-    Ok(ended.inspect_err(|error| eprintln!("error: {error}")).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
+    Ok(ended)
 }

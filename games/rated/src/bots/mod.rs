@@ -103,8 +103,3 @@ fn backoff(host: &Host) -> Backoff {
 fn between(random: &mut impl rand::Rng, shortest_ms: u64, longest_ms: u64) -> Duration {
     Duration::from_millis(random.random_range(shortest_ms..=longest_ms))
 }
-
-/// Waits for `pause`, or until the load ends.
-async fn rest(host: &Host, pause: Duration) {
-    _ = host.timeout(pause, host.stopping()).await;
-}

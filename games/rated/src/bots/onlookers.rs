@@ -9,9 +9,9 @@ use simul_kit::{Bot, Time};
 
 use super::accounts::is_of_run;
 use super::api::{Api, Route};
+use super::between;
 use super::socket::{Manners, Socket};
 use super::table::Table;
-use super::{between, rest};
 use crate::history::{Fact, Lobby};
 use crate::protocol::{GameId, GamePage, Profile, REVIEW_PAGE, Review};
 
@@ -32,7 +32,7 @@ pub(crate) async fn spectate(bot: Bot, slow: bool) {
         if let Some(game) = games.choose(&mut random) {
             watch(&bot, &api, &mut socket, game.game_id, slow).await;
         }
-        rest(host, between(&mut random, 1000, 4000)).await;
+        host.rest(between(&mut random, 1000, 4000)).await;
     }
 }
 
@@ -87,6 +87,6 @@ pub(crate) async fn operate(bot: Bot, token: String) {
                 api.attempt::<Review>(Route::new(Method::POST, "rated.review", path)).await;
             }
         }
-        rest(host, Duration::from_secs(3)).await;
+        host.rest(Duration::from_secs(3)).await;
     }
 }

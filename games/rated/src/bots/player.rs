@@ -12,7 +12,7 @@ use super::api::{Api, Route};
 use super::sitting::Sitting;
 use super::socket::{Command, Manners, Socket};
 use super::table::Table;
-use super::{Habits, Role, between, rest};
+use super::{Habits, Role, between};
 use crate::history::{Export, Fact, Lobby, Play};
 use crate::playbook::Playbook;
 use crate::protocol::{GameId, GamePage, GameView, PlayerId, Profile, Status, Termination};
@@ -71,7 +71,7 @@ pub(crate) async fn play(bot: Bot, role: Role, habits: Habits, accounts: Account
         if finished {
             return;
         }
-        rest(&bot.host, READ_AGAIN).await;
+        bot.host.rest(READ_AGAIN).await;
     }
 }
 
@@ -111,8 +111,7 @@ impl Player {
     async fn see_through(&mut self, game: GameId) -> Option<GameId> {
         self.last_game = Some(game);
         if self.role == Role::NoShow {
-            rest(&self.host, Duration::from_millis(self.habits.time_control.no_show_ms().into()) + READ_AGAIN * 2)
-                .await;
+            self.host.rest(Duration::from_millis(self.habits.time_control.no_show_ms().into()) + READ_AGAIN * 2).await;
         }
         while !self.sit(game).await {
             self.sulk().await;
@@ -157,7 +156,7 @@ impl Player {
     async fn sulk(&mut self) {
         self.host.count("rated.rage_quits", 1);
         self.socket.command(Command::HangUp(SULK));
-        rest(&self.host, SULK).await;
+        self.host.rest(SULK).await;
     }
 
     /// Reads the history. Before leaving for good, the player waits to see what the last game did to the rating.

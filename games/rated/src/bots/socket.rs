@@ -121,7 +121,7 @@ impl Keeper {
                 _ => continue,
             };
             if let Ok(Some(away)) = ended.inspect_err(|error| count_error(&host, error.cause())) {
-                absent(&host, super::rest(&host, away)).await;
+                absent(&host, host.rest(away)).await;
                 socket.start_over();
             }
         }
@@ -222,7 +222,7 @@ impl Keeper {
 }
 
 /// Tells the history that nothing can be expected to reach the bot during `wait`.
-async fn absent(host: &Host, wait: impl Future<Output = ()>) {
+async fn absent(host: &Host, wait: impl Future) {
     host.record(Fact::Lobby(Lobby::Away));
     wait.await;
     host.record(Fact::Lobby(Lobby::Back));

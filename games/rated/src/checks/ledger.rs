@@ -7,7 +7,6 @@ use cozy_chess::Board;
 use rustc_hash::FxHashMap;
 use simul_kit::{BotId, Entry, Judge, Time, Violation};
 
-use super::bot_of;
 use super::trail::Trail;
 use crate::claims::Claim;
 use crate::history::{Fact, Lobby, Play};
@@ -129,7 +128,7 @@ impl<M> Default for Ledger<M> {
 impl<M: Model> Ledger<M> {
     /// The open game that a new entry is about.
     pub(super) fn observe(&mut self, entry: &Entry<'_, Fact>, judge: &mut Judge<'_>) -> Option<(&Case, &mut M)> {
-        match (entry.event, bot_of(entry.actor)) {
+        match (entry.event, entry.actor.bot()) {
             (Fact::Play(_, Play::Ponged), _) => return None,
             (Fact::Lobby(Lobby::Joined { player, .. }), Some(bot)) => _ = self.bots.insert(*player, bot),
             (Fact::Claim(Claim::Started { game, white, black, time_control, fen, .. }), _) => {
@@ -149,7 +148,7 @@ impl<M: Model> Ledger<M> {
         };
         case.touched = entry.at;
         case.is_over |= shows_ending(entry.event);
-        if bot_of(entry.actor).is_none_or(|bot| case.side_of(bot).is_some()) {
+        if entry.actor.bot().is_none_or(|bot| case.side_of(bot).is_some()) {
             case.trail.note(entry);
         }
         Some((case, model))

@@ -10,8 +10,8 @@ use rustc_hash::FxHashMap;
 use simul_kit::{BotId, Check, Entry, Fault, Judge, Time, Violation};
 
 use super::ledger::{Case, Ledger, Model};
+use super::ms;
 use super::outages::{Outages, RECOVERY};
-use super::{bot_of, ms};
 use crate::claims::Claim;
 use crate::history::{Fact, Lobby, Play};
 use crate::protocol::{Event, GameView, Ply, Seq};
@@ -66,7 +66,7 @@ impl Check for Liveness {
     type Event = Fact;
 
     fn observe(&mut self, entry: &Entry<'_, Fact>, judge: &mut Judge<'_>) {
-        match (entry.event, bot_of(entry.actor), self.ledger.observe(entry, judge)) {
+        match (entry.event, entry.actor.bot(), self.ledger.observe(entry, judge)) {
             (Fact::Lobby(Lobby::Seeking { .. }), Some(bot), _) => _ = self.seeking.insert(bot, entry.at),
             (Fact::Lobby(Lobby::Away), Some(bot), _) => _ = self.away_until.insert(bot, Time::MAX),
             (Fact::Lobby(Lobby::Back), Some(bot), _) => _ = self.away_until.insert(bot, entry.at),

@@ -5,9 +5,8 @@
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
-use simul_kit::{BotId, Check, Entry, Fault, Judge, Plot, Time, Violation};
+use simul_kit::{BotId, Check, Entry, Fault, Judge, Plot, Time};
 
-use super::bot_of;
 use super::outages::Outages;
 use crate::claims::{Claim, Origin};
 use crate::history::{Fact, Lobby, Play};
@@ -66,7 +65,7 @@ impl Check for Matchmaking {
     type Event = Fact;
 
     fn observe(&mut self, entry: &Entry<'_, Fact>, judge: &mut Judge<'_>) {
-        let bot = bot_of(entry.actor);
+        let bot = entry.actor.bot();
         let in_play =
             matches!(entry.event, Fact::Play(_, play) if !matches!(play, Play::Acted(_) | Play::Viewed { .. }));
         match (entry.event, bot.filter(|_| !in_play).and_then(|bot| self.player_of_bot.get(&bot)).copied()) {
@@ -115,16 +114,12 @@ impl Matchmaking {
         holds: bool,
         wrong: impl FnOnce() -> String,
     ) {
-        judge.examined(clause, 1);
-        if holds {
-            return;
-        }
+        let Some(violation) = judge.verify(clause, format_args!("players {about:?}"), holds, wrong) else { return };
         let known = || about.iter().filter_map(|id| Some((id, self.players.get(id)?)));
         let tickets = known().filter_map(|(id, player)| {
             let Queued { ticket, pool: (control, _), rating, since } = player.queued?;
             Some(format!("{since} player {id} queued for {control} at a rating of {rating:.0}; now {ticket:?}"))
         });
-        let violation = Violation::new(clause, format_args!("players {about:?}"), wrong());
         judge.violation(violation.bots(known().filter_map(|(_, player)| player.bot)).events(tickets));
     }
 

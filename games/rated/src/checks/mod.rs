@@ -16,7 +16,7 @@ mod trail;
 
 use std::time::Duration;
 
-use simul_kit::{Actor, BotId, Parts};
+use simul_kit::Parts;
 
 use crate::settings::LagPolicy;
 
@@ -26,13 +26,6 @@ pub(crate) fn add_to(parts: &mut Parts, policy: LagPolicy) {
     parts.check(matchmaking::Matchmaking::default());
     parts.check(ratings::Ratings::default());
     parts.check(liveness::Liveness::default());
-}
-
-fn bot_of(actor: &Actor) -> Option<BotId> {
-    match actor {
-        Actor::Bot(bot) => Some(*bot),
-        Actor::Server(_) => None,
-    }
 }
 
 fn ms(millis: u32) -> Duration {

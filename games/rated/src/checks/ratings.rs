@@ -6,9 +6,8 @@ use std::f64::consts::PI;
 use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use simul_kit::{BotId, Check, Entry, Judge, Time, Violation};
+use simul_kit::{BotId, Check, Entry, Judge, Time};
 
-use super::bot_of;
 use crate::claims::Claim;
 use crate::history::{Fact, Lobby};
 use crate::protocol::{Event, GameId, GameResult, GameSummary, PlayerId, Rating, RatingChange, Status, TimeControl};
@@ -58,7 +57,7 @@ impl Check for Ratings {
     type Event = Fact;
 
     fn observe(&mut self, entry: &Entry<'_, Fact>, judge: &mut Judge<'_>) {
-        match (entry.event, bot_of(entry.actor)) {
+        match (entry.event, entry.actor.bot()) {
             (Fact::Claim(claim), _) => self.claimed(claim, judge),
             (Fact::Lobby(Lobby::Joined { player, rating }), Some(bot)) => {
                 self.players.insert(*player, (bot, *rating));
@@ -102,15 +101,11 @@ impl Ratings {
         holds: bool,
         wrong: impl FnOnce() -> String,
     ) {
-        judge.examined(clause, 1);
-        if holds {
-            return;
-        }
+        let Some(violation) = judge.verify(clause, format_args!("game {id}"), holds, wrong) else { return };
         let game = self.games.get(&id);
         let bots = game.iter().flat_map(|game| game.players).filter_map(|player| Some(self.players.get(&player)?.0));
         let ending = game.and_then(|game| game.ended).map(|(result, at)| format!("{at} the game ended: {result:?}"));
         let changes = game.iter().flat_map(|game| game.changes).flatten().map(|change| format!("then {change:?}"));
-        let violation = Violation::new(clause, format_args!("game {id}"), wrong());
         judge.violation(violation.bots(bots).events(ending.into_iter().chain(changes)));
     }
 

@@ -1,12 +1,10 @@
-//! A game: its state, its log, and what its players may ask.
+//! A game: its state, and what its players may ask.
 
-use std::fmt;
-use std::ops::{Index, IndexMut, Not};
-use std::str::FromStr;
+use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
-use super::{GameId, PlayerId};
+use super::{Clocks, GameId, PlayerId, TimeControl};
 
 /// The number of moves made in a game so far. It starts at 0, also from a custom position.
 pub type Ply = u32;
@@ -28,85 +26,6 @@ impl Not for Color {
 
     fn not(self) -> Self {
         if self == Self::White { Self::Black } else { Self::White }
-    }
-}
-
-/// Minutes for each side and seconds of increment, written `3+2`: 1 to 180 and 0 to 180.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
-pub struct TimeControl {
-    minutes: u8,
-    increment_s: u8,
-}
-
-impl TimeControl {
-    /// What each clock starts with.
-    pub fn initial_ms(self) -> u32 {
-        u32::from(self.minutes) * 60_000
-    }
-
-    /// What each timed move earns.
-    pub fn increment_ms(self) -> u32 {
-        u32::from(self.increment_s) * 1000
-    }
-
-    /// How long each side has for its first move: 15 s in bullet (under 3 minutes for 40 moves), else 30 s.
-    pub fn no_show_ms(self) -> u32 {
-        if self.initial_ms() + 40 * self.increment_ms() < 180_000 { 15_000 } else { 30_000 }
-    }
-}
-
-impl FromStr for TimeControl {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        match text.split_once('+').map(|(minutes, increment)| (minutes.parse(), increment.parse())) {
-            Some((Ok(minutes @ 1..=180), Ok(increment_s @ 0..=180))) => Ok(Self { minutes, increment_s }),
-            _ => Err("expected a time control such as \"3+2\": 1 to 180 minutes, then 0 to 180 seconds of increment"),
-        }
-    }
-}
-
-impl TryFrom<String> for TimeControl {
-    type Error = &'static str;
-
-    fn try_from(text: String) -> Result<Self, Self::Error> {
-        text.parse()
-    }
-}
-
-impl From<TimeControl> for String {
-    fn from(control: TimeControl) -> Self {
-        control.to_string()
-    }
-}
-
-impl fmt::Display for TimeControl {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}+{}", self.minutes, self.increment_s)
-    }
-}
-
-/// Time left, indexed by [`Color`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Clocks {
-    /// White's.
-    pub white_ms: u32,
-    /// Black's.
-    pub black_ms: u32,
-}
-
-impl Index<Color> for Clocks {
-    type Output = u32;
-
-    fn index(&self, side: Color) -> &u32 {
-        if side == Color::White { &self.white_ms } else { &self.black_ms }
-    }
-}
-
-impl IndexMut<Color> for Clocks {
-    fn index_mut(&mut self, side: Color) -> &mut u32 {
-        if side == Color::White { &mut self.white_ms } else { &mut self.black_ms }
     }
 }
 
@@ -304,108 +223,4 @@ pub enum Action {
     ClaimWin,
     /// Ask, within 20 s of the end, for a new game with the colours swapped. It starts when both have asked.
     Rematch,
-}
-
-/// An entry of a game's log. It is durable before anyone hears of it, and nothing follows `game_over`.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Event {
-    /// A move.
-    MoveCommitted(Moved),
-    /// An offer of a draw.
-    DrawOffered(DrawNote),
-    /// An offer turned down.
-    DrawDeclined(DrawNote),
-    /// An outage that the mover does not pay for.
-    ClockRefunded(Refunded),
-    /// The one ending.
-    GameOver(Ended),
-}
-
-impl Event {
-    /// The game, and the event's place in its log.
-    pub fn place(&self) -> (GameId, Seq) {
-        match self {
-            Self::MoveCommitted(Moved { game_id, seq, .. })
-            | Self::DrawOffered(DrawNote { game_id, seq, .. })
-            | Self::DrawDeclined(DrawNote { game_id, seq, .. })
-            | Self::ClockRefunded(Refunded { game_id, seq, .. })
-            | Self::GameOver(Ended { game_id, seq, .. }) => (*game_id, *seq),
-        }
-    }
-}
-
-/// A committed move. Each side's first (`ply` 1 and 2) is untimed: no charge, credit or increment.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Moved {
-    /// The game.
-    pub game_id: GameId,
-    /// The place in the log.
-    pub seq: Seq,
-    /// The number of moves made, this one included, as in [`MoveAck`].
-    pub ply: Ply,
-    /// Who moved.
-    pub by: Color,
-    /// The move in UCI.
-    pub uci: String,
-    /// The id that the mover gave it.
-    pub client_move_id: String,
-    /// The position after it.
-    pub fen: String,
-    /// Whether it gives check.
-    pub check: bool,
-    /// The clocks after it: the mover's is the one before, less `charged_ms`, plus the increment.
-    pub clocks: Clocks,
-    /// The turn's length, less outages and `credit_ms`. A move is in time if this is less than the mover's clock.
-    pub charged_ms: u32,
-    /// What was put down to the network.
-    pub credit_ms: u32,
-}
-
-/// An offer of a draw, or its refusal.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct DrawNote {
-    /// The game.
-    pub game_id: GameId,
-    /// The place in the log.
-    pub seq: Seq,
-    /// The number of moves made.
-    pub ply: Ply,
-    /// Who offered or declined.
-    pub by: Color,
-}
-
-/// The running turn stood still through an outage or a change of owner. It goes on when a request of the mover's about
-/// this game (a move, an action, a read with their token, a `watch`) reaches the owner, or 5 s after service resumed.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Refunded {
-    /// The game.
-    pub game_id: GameId,
-    /// The place in the log.
-    pub seq: Seq,
-    /// The number of moves made.
-    pub ply: Ply,
-    /// All that the turn has used so far.
-    pub used_ms: u32,
-}
-
-/// The end of a game.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Ended {
-    /// The game.
-    pub game_id: GameId,
-    /// The place in the log.
-    pub seq: Seq,
-    /// The number of moves made.
-    pub ply: Ply,
-    /// The result.
-    pub result: GameResult,
-    /// Why it ended.
-    pub termination: Termination,
-    /// Who resigned, aborted, accepted, claimed, ran out of time or did not show. None if the position ended the game.
-    pub by: Option<Color>,
-    /// The clocks as the last move left them, but zero for a fallen flag.
-    pub clocks: Clocks,
-    /// The tournament that the game belongs to.
-    pub tournament_id: Option<String>,
 }

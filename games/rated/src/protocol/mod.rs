@@ -26,17 +26,21 @@
 //! more has a [`Refusal`] as its body. A 4xx changed nothing. After a 503 or no answer the outcome is unknown: send the
 //! same request again, to any node. A node answers within 4 s.
 
+mod events;
 mod game;
 mod ids;
 mod lobby;
 mod refusal;
 mod socket;
+mod time;
 
+pub use events::*;
 pub use game::*;
 pub use ids::*;
 pub use lobby::*;
 pub use refusal::*;
 pub use socket::*;
+pub use time::*;
 
 /// The port on which each simulated node listens.
 pub const PORT: u16 = 8080;

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use simul_kit::Time;
+use simul_kit::harness::{Bucket, Rate};
 
 use crate::protocol::{Code, PlayerId, Refusal};
 use crate::rules::clock::millis;
@@ -24,19 +25,17 @@ pub enum Client {
 }
 
 impl Client {
-    /// The time that one request takes to earn, and how many can be saved up.
-    fn allowance(self) -> (Duration, u32) {
+    fn rate(self) -> Rate {
         match self {
-            Self::Player(_) => (Duration::from_secs(1) / 30, 120),
-            Self::Address(_) => (Duration::from_secs(1) / 500, 2500),
+            Self::Player(_) => Rate::new(30.0, 120),
+            Self::Address(_) => Rate::new(500.0, 2500),
         }
     }
 }
 
 #[derive(Default)]
 struct Debts {
-    /// When each client will have earned back all that it has spent.
-    paid_at: std::collections::BTreeMap<Client, Time>,
+    buckets: std::collections::BTreeMap<Client, Bucket>,
     forget_at: Time,
 }
 
@@ -53,19 +52,13 @@ impl Limits {
         let Some(mut debts) = self.0.as_ref().map(Mutex::lock) else { return Ok(()) };
         if debts.forget_at <= now {
             debts.forget_at = now + FORGET_EVERY;
-            debts.paid_at.retain(|_, paid_at| *paid_at > now);
+            debts.buckets.retain(|_, bucket| !bucket.is_full(now));
         }
-        if debts.paid_at.len() >= MOST_CLIENTS && !debts.paid_at.contains_key(&client) {
+        if debts.buckets.len() >= MOST_CLIENTS && !debts.buckets.contains_key(&client) {
             return Err(too_many("clients", debts.forget_at - now));
         }
-        let (cost, burst) = client.allowance();
-        let paid_at = debts.paid_at.entry(client).or_default();
-        let owed = (*paid_at - now) + cost;
-        if owed > cost * burst {
-            return Err(too_many("requests", owed - cost * burst));
-        }
-        *paid_at = now + owed;
-        Ok(())
+        let bucket = debts.buckets.entry(client).or_insert_with(|| Bucket::new(Some(client.rate())));
+        if bucket.take(now) { Ok(()) } else { Err(too_many("requests", bucket.ready_at() - now)) }
     }
 
     /// Refuses one more socket, given how many the node and the player have.

@@ -96,7 +96,7 @@ pub async fn play(bot: Bot, role: Arc<Role>) {
             return;
         }
         let new = || Box::new(Backoff::new(host, Duration::from_secs(1), Duration::from_secs(8)));
-        if host.timeout(backoff.get_or_insert_with(new).delay(), host.stopping()).await.is_ok() {
+        if !host.rest(backoff.get_or_insert_with(new).delay()).await {
             return;
         }
     }

@@ -262,6 +262,6 @@ impl Visitor {
         };
         self.line.hang_up();
         let absence = self.about(mean);
-        _ = self.host.timeout(absence, self.host.stopping()).await;
+        self.host.rest(absence).await;
     }
 }

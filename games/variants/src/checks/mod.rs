@@ -43,10 +43,6 @@ impl Names {
     }
 }
 
-fn bot_of(actor: &Actor) -> Option<BotId> {
-    if let Actor::Bot(bot) = actor { Some(*bot) } else { None }
-}
-
 /// It draws what it can of any text, as a faulty server's FEN need not be a position.
 fn board(caption: String, fen: &str) -> Board {
     let ranks: Vec<Vec<char>> = fen.split(' ').take(1).flat_map(|all| all.split('/')).take(16).map(tiles).collect();

@@ -9,7 +9,7 @@ use serde::Deserialize;
 use simul_engine::{Move, Position, Side, Variant};
 use simul_kit::{Actor, BotId, Check, Entry, Judge, Slots, Time, Violation};
 
-use super::{MEMORY, Names, ONE_MOVE, board, bot_of};
+use super::{MEMORY, Names, ONE_MOVE, board};
 use crate::history::{Change, Fact, Reason};
 use crate::protocol::{
     Ask, Attempt, Code, Ending, GameView, Occupant, Opening, PlayerId, RoomId, RoomView, Status, to_json,
@@ -140,7 +140,7 @@ impl OneMovePerPly {
             Reason::Changed(Change::Move(played)) if !is_new => Some(played),
             _ => None,
         };
-        let bot = bot_of(actor);
+        let bot = actor.bot();
         if bot.and_then(|bot| self.following.get(&bot)).is_none_or(|(followed, _)| *followed != key) {
             self.stop_following(actor);
             self.following.extend(bot.map(|bot| (bot, (key.clone(), now))));
@@ -208,7 +208,7 @@ impl Game {
         if let Some(violation) = broken.filter(|_| !std::mem::replace(&mut self.spoiled, true)) {
             let line: Vec<_> = (1..).map_while(|slot| self.moves.get(slot)).map(Move::to_string).collect();
             let events = [format!("from {}", self.stood[0].fen), format!("the moves were: {}", line.join(" "))];
-            judge.violation(violation.events(events).bots(bot_of(actor)));
+            judge.violation(violation.events(events).bots(actor.bot()));
         }
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use simul_kit::{Actor, Judge, Step, Time, Violation};
 
 use super::seats::State;
-use super::{AGREEMENT, MEMORY, board, bot_of};
+use super::{AGREEMENT, MEMORY, board};
 use crate::history::Change;
 use crate::protocol::{Listing, PlayerId, RoomId, RoomView};
 
@@ -95,7 +95,7 @@ impl Room {
         let wrong = || format!("{actor} has at seq {}: {seen}; {by} has at seq {}: {truth}", seen.seq, truth.seq);
         self.verify_showing(judge, clause, seen == truth, wrong, |violation| {
             let board = |who: &Actor, state: &State| board(format!("As {who} has it"), &state.status.fen);
-            let bots = [actor, by].into_iter().filter_map(bot_of);
+            let bots = [actor, by].into_iter().filter_map(Actor::bot);
             violation.bots(bots).boards(board(actor, seen), board(by, truth))
         });
     }

@@ -1,6 +1,5 @@
 //! Moves messages between one WebSocket and the hub.
 
-use std::error::Error;
 use std::net::IpAddr;
 use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use std::time::Duration;
@@ -9,8 +8,7 @@ use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use simul_engine::Variant;
-use simul_kit::Time;
-use simul_web::tungstenite;
+use simul_kit::harness::{Bucket, Rate};
 use tokio::sync::{mpsc, oneshot};
 
 use super::Shared;
@@ -25,7 +23,8 @@ pub const FAREWELL: Duration = Duration::from_secs(1);
 const PING_EVERY: Duration = Duration::from_secs(5);
 const MOST_PINGS_MISSED: u32 = 3;
 /// The time that one request takes to earn, and how many can be saved up.
-const RATE: (Duration, u32) = (Duration::from_millis(50), 40);
+const REQUESTS_A_SECOND: f64 = 20.0;
+const BURST: u32 = 40;
 /// A request with a variant costs as much as this many others.
 const VARIANT_COST: u32 = 10;
 
@@ -64,14 +63,15 @@ struct Connection<'a> {
     line: Option<Line>,
     player: Option<PlayerId>,
     /// When it will have earned back all that its requests have cost.
-    paid_at: Time,
+    requests: Bucket,
 }
 
 pub async fn serve(shared: &Shared, mut socket: WebSocket, number: u64, address: IpAddr) {
     let (host, missed) = (&shared.host, AtomicU32::new(0));
     let ((queue, queued), (closer, closed)) = (mpsc::channel(MOST_QUEUED), oneshot::channel());
     let line = Line { number, address, queue: queue.clone(), closer: Some(closer) };
-    let mut connection = Connection { shared, number, line: Some(line), player: None, paid_at: Time::ZERO };
+    let requests = Bucket::new(shared.config.limited.then(|| Rate::new(REQUESTS_A_SECOND, BURST)));
+    let mut connection = Connection { shared, number, line: Some(line), player: None, requests };
     // Pings are counted, not timed, so that a server which was frozen does not blame its clients.
     let watchdog = async {
         loop {
@@ -119,11 +119,8 @@ impl Connection<'_> {
                     // The library answers a ping and a close, and after a close it ends the stream.
                     Some(Ok(Message::Ping(_) | Message::Pong(_) | Message::Close(_))) => None,
                     Some(Ok(Message::Binary(_))) => return Closing::NotText,
-                    Some(Err(error)) => match error.source().and_then(|source| source.downcast_ref()) {
-                        Some(tungstenite::Error::Capacity(_)) => return Closing::Oversized,
-                        _ => return Closing::Gone,
-                    },
-                    None => return Closing::Gone,
+                    Some(Err(error)) if simul_web::is_oversized(&error) => return Closing::Oversized,
+                    Some(Err(_)) | None => return Closing::Gone,
                 },
             };
             if let Some(message) = outgoing
@@ -167,11 +164,7 @@ impl Connection<'_> {
     }
 
     fn spend(&mut self, requests: u32) -> Result<(), Refusal> {
-        let (now, (cost, burst)) = (self.shared.host.now(), RATE);
-        let owed = (self.paid_at - now) + cost * requests;
-        Code::TooFast.unless(owed <= cost * burst || !self.shared.config.limited, "at most 20 requests a second")?;
-        self.paid_at = now + owed;
-        Ok(())
+        Code::TooFast.unless(self.requests.take_many(self.shared.host.now(), requests), "at most 20 requests a second")
     }
 }
 

@@ -8,7 +8,7 @@ mod room;
 mod tests;
 
 use std::collections::HashMap;
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -117,10 +117,7 @@ struct Ticket {
 
 impl Ticket {
     fn take(shared: Arc<Shared>, address: IpAddr) -> Result<Ticket, (StatusCode, &'static str)> {
-        let address = match address.to_canonical() {
-            IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 80 << 80).into(),
-            address => address,
-        };
+        let address = simul_web::network_of(address);
         let (limits, mut door) = (shared.config.limits(), shared.door.lock());
         if shared.host.is_stopping() || door.open >= limits.connections {
             return Err((StatusCode::SERVICE_UNAVAILABLE, "the server is full or stopping"));

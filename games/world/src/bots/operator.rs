@@ -35,7 +35,7 @@ impl Operator {
         let host = &bot.host;
         let (mut http, mut rng) = (HttpClient::new(host, bot.target(0)), host.rng());
         let hot_spot = HotSpot::new(stage, bot.index);
-        while host.timeout(self.every.0, host.stopping()).await.is_err() {
+        while host.rest(self.every.0).await {
             let square = hot_spot.at(host.unix_ms());
             let only = [None, Some(Colour::White), Some(Colour::Black)].choose(&mut rng).copied().flatten();
             let (path, action) = match rng.random_bool(0.75) {

@@ -7,12 +7,12 @@ use rand::Rng;
 use rand::seq::IteratorRandom;
 use rand_distr::Exp1;
 use serde::Deserialize;
+use simul_kit::harness::Bucket;
 use simul_kit::{Bot, Mistake, Random, Settings, Share, Span, Time};
 
 use super::browser::Browser;
 use super::socket::{self, Habit};
 use super::{HotSpot, Stage, moves, polling};
-use crate::bucket::Bucket;
 use crate::config::Rate;
 use crate::rules::{Area, Colour, Move, Square};
 

@@ -68,7 +68,7 @@ pub async fn drive(bot: &Bot, mut browser: Browser, mut habit: impl Habit) {
         let growing = Duration::from_secs(RETRY_AFTER_S[failures.min(RETRY_AFTER_S.len() - 1)]);
         let delay = browser.retry_every.unwrap_or(growing);
         failures += 1;
-        if host.timeout(delay.mul_f64(browser.rng.random_range(0.9..1.1)), host.stopping()).await.is_ok() {
+        if !host.rest(delay.mul_f64(browser.rng.random_range(0.9..1.1))).await {
             browser.record(Deed::Retiring);
             last_attempts += 1;
             host.sleep(Duration::from_secs(1)).await;

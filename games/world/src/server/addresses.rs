@@ -1,13 +1,13 @@
 //! Who a request comes from, and the limits on each address.
 
 use std::collections::{HashMap, HashSet};
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::IpAddr;
 
 use http::HeaderMap;
 use serde::Deserialize;
 use simul_kit::Time;
+use simul_kit::harness::Bucket;
 
-use crate::bucket::Bucket;
 use crate::config::Limits;
 
 /// When this many addresses are connected or have just tried to, a new one is refused.
@@ -20,10 +20,7 @@ pub struct Address(IpAddr);
 
 impl From<IpAddr> for Address {
     fn from(address: IpAddr) -> Self {
-        match address.to_canonical() {
-            IpAddr::V6(address) => Self(Ipv6Addr::from_bits(address.to_bits() >> 80 << 80).into()),
-            address => Self(address),
-        }
+        Self(simul_web::network_of(address))
     }
 }
 

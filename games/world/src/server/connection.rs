@@ -1,6 +1,5 @@
 //! Moves frames between one WebSocket and its session.
 
-use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,7 +7,6 @@ use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use futures_util::stream::{FuturesUnordered, SplitSink, SplitStream};
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use simul_kit::{Host, Time, TimedOut};
-use simul_web::tungstenite;
 use tokio::sync::Notify;
 use tokio::sync::mpsc::{self, error::TrySendError};
 
@@ -66,11 +64,8 @@ async fn read(shared: &Shared, id: SessionId, stream: &mut SplitStream<WebSocket
             // The library answers both, and after a close it ends the stream.
             Some(Ok(Message::Ping(_) | Message::Close(_))) => continue,
             Some(Ok(Message::Text(_))) => return Ending::NotBinary,
-            Some(Err(error)) => match error.source().and_then(|source| source.downcast_ref()) {
-                Some(tungstenite::Error::Capacity(_)) => return Ending::Oversized,
-                _ => return Ending::Left,
-            },
-            None => return Ending::Left,
+            Some(Err(error)) if simul_web::is_oversized(&error) => return Ending::Oversized,
+            Some(Err(_)) | None => return Ending::Left,
         };
         let Ok(message) = ClientMessage::decode(&frame) else { return Ending::Undecodable };
         let handled = shared.with_hub(|hub| hub.handle_message(id, message, shared.host.now()));

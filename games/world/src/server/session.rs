@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rand::Rng;
+use simul_kit::harness::Bucket;
 use simul_kit::{Random, Time};
 use tokio::sync::Notify;
 
 use super::addresses::{Address, Standing};
 use super::board::Frozen;
 use super::state::State;
-use crate::bucket::Bucket;
 use crate::bugs::{Bug, Planted};
 use crate::config::{Config, Rate};
 use crate::protocol::{Batch, Captured, Moved, PAN_SLACK, SNAPSHOT_RADIUS, ServerMessage, Snapshot, Token};
@@ -124,7 +124,7 @@ impl Session {
         .map(|rate| Bucket::new(config.limited.then_some(rate)));
         if newcomer.standing == Standing::Soft {
             // It starts with seven tenths of its messages.
-            (0..limits.soft_messages.burst / 10 * 3).for_each(|_| _ = messages.take(now));
+            (0..limits.soft_messages.burst() / 10 * 3).for_each(|_| _ = messages.take(now));
         }
         Self {
             address: newcomer.address,

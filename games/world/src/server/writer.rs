@@ -137,7 +137,7 @@ impl Checkpointer {
     /// Runs until an orderly stop, when every queued move has been answered and the world saved.
     pub async fn run(mut self) {
         let host = self.shared.host.clone();
-        while host.timeout(self.shared.config.checkpoint_interval.0, host.stopping()).await.is_err() {
+        while host.rest(self.shared.config.checkpoint_interval.0).await {
             self.save().await;
         }
         self.shared.hub.lock().stopping = true;

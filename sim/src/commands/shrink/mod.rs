@@ -11,6 +11,7 @@ use clap::Args;
 use simul_kit::harness::{MOST_SEED, Plan};
 use simul_kit::results::RunResult;
 use simul_kit::{Catalog, Span, Verdict};
+use simul_reports::PLAN;
 use tempfile::TempDir;
 
 use super::children::{Children, Job, Jobs};
@@ -78,7 +79,7 @@ struct Search {
 }
 
 fn job(plan_folder: &Path, seed: u64, folder: PathBuf) -> Job {
-    Job { arguments: vec!["--".into(), plan_folder.join("plan.toml").into()], seed, folder }
+    Job { arguments: vec!["--".into(), plan_folder.join(PLAN).into()], seed, folder }
 }
 
 fn size(plan: &Plan) -> String {
@@ -98,7 +99,7 @@ pub(super) fn shrink(catalog: &Catalog, flags: &Flags) -> Result<Verdict, Refusa
     let symptom = Symptom::of(&result)
         .ok_or(format!("{}: it does not fail, so there is nothing to shrink", flags.path.display()))?;
     let (Symptom::Check(name) | Symptom::Cause(name)) = symptom.clone();
-    plan.keep_thresholds(|metric| name == format!("threshold {metric}"));
+    plan.keep_thresholds(|metric| name == simul_kit::results::threshold_cause(metric));
     simul_reports::prepare(&flags.out).map_err(refusal_at(&flags.out))?;
 
     eprintln!("Shrinking {} while it fails by {name}", size(&plan));

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use simul_kit::Verdict;
 use simul_kit::harness::read_results;
+use simul_kit::{Shard, Verdict};
 use simul_reports::SWEEP;
-use simul_reports::sweep::{Share, Sweep, Tally};
+use simul_reports::sweep::{Sweep, Tally};
 
 use super::deliver;
 use crate::commands::{Refusal, command_line, refusal_at, replay_command};
@@ -47,7 +47,7 @@ pub(in crate::commands) fn merge(folders: &[PathBuf], out: &Path) -> Result<Verd
     if !indices.iter().copied().eq(0..whole.shard.count) {
         return Err(format!("expected each of {} shards once, found the shards {indices:?}", whole.shard.count));
     }
-    (whole.shard, whole.command) = (Share::default(), command_line());
+    (whole.shard, whole.command) = (Shard::default(), command_line());
     simul_reports::prepare(out).map_err(refusal_at(out))?;
     deliver(whole, out)
 }

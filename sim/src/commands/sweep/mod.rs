@@ -14,7 +14,7 @@ use clap::{ArgMatches, Args};
 use indicatif::{ProgressBar, ProgressStyle};
 use simul_kit::harness::{Options, date};
 use simul_kit::{Catalog, Shard, Span, Verdict};
-use simul_reports::sweep::{Case, Share, Sweep, Tally};
+use simul_reports::sweep::{Case, Sweep, Tally};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub(super) use self::merge::{merge, read};
@@ -90,8 +90,7 @@ pub(super) fn sweep(catalog: &Catalog, flags: &Flags, matches: &ArgMatches) -> R
     let children = Children::new(&flags.jobs);
     let seeds = flags.seeds.clone().unwrap_or(0..MOST_SEEDS);
     let shard = flags.shard.map_or_else(Shard::from_environment, |shard| Ok(Some(shard)))?.unwrap_or_default();
-    let mut sweep =
-        Sweep::new(catalog.build(), seeds, Share { index: shard.index.into(), count: shard.count.into() }, tallies);
+    let mut sweep = Sweep::new(catalog.build(), seeds, shard, tallies);
     (sweep.date, sweep.command) = (date(), command_line());
     run_seeds(&children, &subjects, flags, &mut sweep).map_err(refusal_at(&flags.out))?;
     for (subject, tally) in subjects.iter().zip(&mut sweep.scenarios) {

@@ -2,8 +2,8 @@
 
 use std::ops::Range;
 
+use simul_kit::Shard;
 use simul_kit::harness::parse_seed;
-use simul_reports::sweep::Share;
 
 /// Far more than a cluster runs in a night.
 pub(super) const MOST_SEEDS: u64 = 10_000_000;
@@ -20,7 +20,7 @@ pub(super) fn parse_range(text: &str) -> Result<Range<u64>, String> {
 }
 
 /// Every `count`th seed, so that shards are even whatever the range.
-pub(super) fn of_shard(share: Share, seeds: Range<u64>) -> impl Iterator<Item = u64> + Clone {
+pub(super) fn of_shard(share: Shard, seeds: Range<u64>) -> impl Iterator<Item = u64> + Clone {
     seeds.skip(share.index as usize).step_by(share.count as usize)
 }
 
@@ -30,7 +30,8 @@ mod tests {
 
     #[test]
     fn shards_share_a_range_without_gaps_or_repeats() {
-        let shard = |index| of_shard(Share { index, count: 3 }, parse_range("5..12").unwrap()).collect::<Vec<_>>();
+        let shard =
+            |index| of_shard(format!("{index}/3").parse().unwrap(), parse_range("5..12").unwrap()).collect::<Vec<_>>();
         assert_eq!([0, 1, 2].map(shard), [vec![5, 8, 11], vec![6, 9], vec![7, 10]]);
     }
 
@@ -40,7 +41,7 @@ mod tests {
             assert!(parse_range(range).is_err(), "{range}");
         }
         for shard in ["3/3", "0/0", "1", "a/b"] {
-            assert!(shard.parse::<simul_kit::Shard>().is_err(), "{shard}");
+            assert!(shard.parse::<Shard>().is_err(), "{shard}");
         }
     }
 }

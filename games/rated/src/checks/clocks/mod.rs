@@ -20,8 +20,8 @@ use simul_kit::{Actor, BotId, Check, Entry, Fault, Judge, Time, Transit};
 use self::bar::Bill;
 use self::turn::{Run, Turn};
 use super::ledger::{Case, Ledger, Model};
+use super::ms;
 use super::outages::{AFTERMATH, Outages};
-use super::{bot_of, ms};
 use crate::claims::Claim;
 use crate::history::{Fact, Play};
 use crate::protocol::{Clocks, Color, Event, GameView, Ply};
@@ -85,7 +85,7 @@ impl Check for ClockFairness {
     fn arrived(&mut self, entry: &Entry<'_, Fact>, _: &mut Judge<'_>) {
         let (Fact::Play(_, play), Some(transit)) = (entry.event, entry.transit) else { return };
         if let Some((case, game)) = self.ledger.arrived(entry)
-            && let Some(side) = bot_of(entry.actor).and_then(|bot| case.side_of(bot))
+            && let Some(side) = entry.actor.bot().and_then(|bot| case.side_of(bot))
         {
             game.reached_a_node(&Court { case, terms: self.terms, outages: &self.outages }, side, play, transit);
         }

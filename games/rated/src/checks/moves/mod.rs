@@ -19,7 +19,7 @@ use simul_kit::{Actor, BotId, Check, Entry, Judge, Time};
 use self::answers::Hearing;
 use self::line::{Line, Sighting};
 use super::ledger::{Case, Ledger, Model, game_of};
-use super::{bot_of, trail};
+use super::trail;
 use crate::claims::Claim;
 use crate::history::{Export, Fact, Play, Screen};
 use crate::protocol::{Action, Code, Event, GameView, MoveRequest, Ply, Seq};
@@ -49,7 +49,7 @@ impl Check for OneMovePerPly {
     fn observe(&mut self, entry: &Entry<'_, Fact>, judge: &mut Judge<'_>) {
         judge.tell(trail::line(entry, game_of(entry.event)));
         let Some((case, game)) = self.ledger.observe(entry, judge) else { return };
-        match (entry.event, bot_of(entry.actor)) {
+        match (entry.event, entry.actor.bot()) {
             (Fact::Claim(claim), _) => game.claimed(case, claim, judge),
             (Fact::Play(_, play), Some(bot)) => game.played(case, bot, play, judge),
             _ => {}
@@ -63,7 +63,7 @@ impl Check for OneMovePerPly {
     fn tick(&mut self, judge: &mut Judge<'_>) {
         if self.ledger.sweep(judge) && !judge.sees_everything() {
             judge
-                .left_out("the store's commits and epochs: what clients saw is compared only with what they saw later");
+                .left_out("the store's commits and epochs, and offers of a draw: what clients saw is compared only with what they saw later");
         }
     }
 }

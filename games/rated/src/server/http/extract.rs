@@ -54,7 +54,9 @@ fn bearer_token(parts: &Parts) -> Option<&str> {
 
 fn address(parts: &Parts) -> Client {
     let peer = parts.extensions.get::<ConnectInfo<Peer>>();
-    Client::Address(peer.map_or(std::net::Ipv4Addr::UNSPECIFIED.into(), |peer| peer.address.ip()))
+    Client::Address(
+        peer.map_or(std::net::Ipv4Addr::UNSPECIFIED.into(), |peer| simul_web::network_of(peer.address.ip())),
+    )
 }
 
 /// Anyone within the rate limit. A token is not needed, but one that is given must be good.
