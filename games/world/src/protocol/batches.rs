@@ -1,21 +1,7 @@
-//! A batch's bytes. Every watcher gets its own, and prost, which sizes each entry at each depth, takes four times as
-//! long to write the same.
+//! A batch's bytes. prost, which sizes each entry at each depth, takes four times as long to write the same.
 
 use super::Batch;
-use super::snapshots::{message_key, number_key};
-use crate::rules::{Colour, Flags, Piece};
-
-/// In the order of their fields, from 4.
-const FLAGS: [Flags; 8] = [
-    Flags::JUST_DOUBLE_MOVED,
-    Flags::KING_KILLER,
-    Flags::KING_PAWNER,
-    Flags::QUEEN_KILLER,
-    Flags::QUEEN_PAWNER,
-    Flags::ADOPTED_KILLER,
-    Flags::ADOPTED,
-    Flags::CAPTURED_OTHER_TYPE,
-];
+use super::fields::{message_key, put_number, put_piece, put_short};
 
 /// The whole envelope.
 pub fn write(batch: &Batch) -> Vec<u8> {
@@ -39,38 +25,6 @@ pub fn write(batch: &Batch) -> Vec<u8> {
     [head, body].concat()
 }
 
-#[inline]
-fn put_piece(out: &mut Vec<u8>, piece: Piece) {
-    put_number(out, 1, piece.id.0.into());
-    put_number(out, 2, piece.kind as u64);
-    put_number(out, 3, (piece.colour == Colour::White).into());
-    (4..12).zip(FLAGS).for_each(|(field, flag)| put_number(out, field, piece.flags.has(flag).into()));
-    put_number(out, 12, piece.moves.into());
-    put_number(out, 13, piece.captures.into());
-}
-
-/// A message of under 128 bytes.
-#[inline]
-fn put_short(out: &mut Vec<u8>, field: u8, put: impl FnOnce(&mut Vec<u8>)) {
-    out.extend_from_slice(&[message_key(field), 0]);
-    let start = out.len();
-    put(out);
-    out[start - 1] = (out.len() - start) as u8;
-}
-
-#[inline(always)]
-fn put_number(out: &mut Vec<u8>, field: u8, mut value: u64) {
-    if value == 0 {
-        return;
-    }
-    out.push(number_key(field));
-    while value >= 0x80 {
-        out.push(value as u8 | 0x80);
-        value >>= 7;
-    }
-    out.push(value as u8);
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
@@ -79,7 +33,7 @@ mod tests {
     use super::*;
     use crate::protocol::codec::wire;
     use crate::protocol::{Captured, Moved, ServerMessage};
-    use crate::rules::{Kind, PieceId};
+    use crate::rules::{Colour, Flags, Kind, Piece, PieceId};
     use crate::testing::{seeded, square};
 
     fn of_any_length() -> impl Strategy<Value = u64> {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cell::RefCell;
 
+use bytes::Bytes;
 use prost::Message;
 use zstd::bulk::{Compressor, Decompressor};
 
@@ -126,6 +127,11 @@ impl ServerMessage {
         wire::FromServer { message: Some(message) }.encode_to_vec()
     }
 
+    /// What goes on the wire.
+    pub fn frame(&self) -> Bytes {
+        compress(self.encode()).into()
+    }
+
     /// Reads a protobuf envelope, after decompression.
     pub fn decode(encoded: &[u8]) -> Result<Self, BadFrame> {
         snapshots::read(encoded).map_or_else(|| Self::decode_any(encoded), Ok)
@@ -163,10 +169,6 @@ fn read_square(x: u32, y: u32) -> Result<Square, BadFrame> {
     required(Square::new(x, y), "a square off the world")
 }
 
-pub(super) fn write_placed(centre: Square, square: Square, piece: Piece) -> wire::PlacedPiece {
-    wire::PlacedPiece { dx: square.x() - centre.x(), dy: square.y() - centre.y(), piece: Some(write_piece(piece)) }
-}
-
 pub(super) fn read_placed(centre: Square, placed: wire::PlacedPiece) -> Result<(Square, Piece), BadFrame> {
     let near = placed.dx.unsigned_abs().max(placed.dy.unsigned_abs()) <= SNAPSHOT_RADIUS.into();
     let square = near.then(|| centre.offset(placed.dx, placed.dy)).flatten();
@@ -187,24 +189,6 @@ fn read_batch(batch: wire::Batch) -> Result<Batch, BadFrame> {
         moves: batch.moves.into_iter().map(read_moved).collect::<Result<_, BadFrame>>()?,
         captures: batch.captures.iter().map(|it| Captured { seq: it.seq, piece: PieceId(it.piece_id) }).collect(),
     })
-}
-
-fn write_piece(piece: Piece) -> wire::Piece {
-    wire::Piece {
-        id: piece.id.0,
-        piece_type: piece.kind as i32,
-        white: piece.colour == Colour::White,
-        just_double_moved: piece.flags.has(Flags::JUST_DOUBLE_MOVED),
-        king_killer: piece.flags.has(Flags::KING_KILLER),
-        king_pawner: piece.flags.has(Flags::KING_PAWNER),
-        queen_killer: piece.flags.has(Flags::QUEEN_KILLER),
-        queen_pawner: piece.flags.has(Flags::QUEEN_PAWNER),
-        adopted_killer: piece.flags.has(Flags::ADOPTED_KILLER),
-        adopted: piece.flags.has(Flags::ADOPTED),
-        captured_other_type: piece.flags.has(Flags::CAPTURED_OTHER_TYPE),
-        move_count: piece.moves.into(),
-        capture_count: piece.captures.into(),
-    }
 }
 
 fn read_piece(piece: Option<wire::Piece>) -> Result<Piece, BadFrame> {

@@ -2,7 +2,9 @@
 
 mod batches;
 mod codec;
+mod fields;
 pub mod http;
+mod rows;
 mod snapshots;
 
 pub use codec::{BadFrame, CLIENT_FRAME_MAX, compress, decompress};

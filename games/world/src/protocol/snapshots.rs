@@ -1,98 +1,18 @@
 //! A snapshot's bytes, written and read without building its 4,500 pieces.
 //!
-//! Nearly all of them stand where they started, and the entry for such a piece follows from its square. The writer
-//! spells those entries out, the reader compares with them, and prost does the rest. The bytes are prost's own.
+//! Nearly all of them stand where they started, and the entries for those [follow from their squares](rows). The writer
+//! copies such entries, and the reader compares with them. The bytes are prost's own.
 
 use prost::Message;
-use prost::encoding::{decode_varint, encode_varint};
+use prost::encoding::encode_varint;
 
-use super::codec::{read_placed, wire, write_placed};
-use super::{SNAPSHOT_RADIUS, ServerMessage, Snapshot};
+use super::codec::{read_placed, wire};
+use super::fields::{message_key, put_placed, take_message, take_number};
+use super::{SNAPSHOT_RADIUS, ServerMessage, Snapshot, rows};
 use crate::rules::{Area, Colour, Layout, Piece, Square};
 
-pub const fn number_key(field: u8) -> u8 {
-    field << 3
-}
-
-pub const fn message_key(field: u8) -> u8 {
-    field << 3 | 2
-}
-
-const PIECES: u8 = message_key(4);
+/// For an untouched piece.
 const MOST_ENTRY_BYTES: usize = 17;
-
-/// Up to eight bytes, kept in a register. The first is the lowest.
-#[derive(Clone, Copy)]
-struct Word {
-    bytes: u64,
-    length: u32,
-}
-
-impl Word {
-    #[inline(always)]
-    fn pair(first: u8, second: u32) -> Self {
-        Self { bytes: u64::from(first) | u64::from(second) << 8, length: 2 }
-    }
-
-    /// A field under 128, which is left out when it is zero.
-    #[inline(always)]
-    fn small(field: u8, value: u32) -> Self {
-        if value == 0 { Self { bytes: 0, length: 0 } } else { Self::pair(number_key(field), value) }
-    }
-
-    /// A varint of 1 to 28 bits.
-    #[inline(always)]
-    fn varint(value: u32) -> Self {
-        let more = u32::from(value >= 1 << 7) + u32::from(value >= 1 << 14) + u32::from(value >= 1 << 21);
-        let groups = value & 0x7F | value << 1 & 0x7F00 | value << 2 & 0x7F_0000 | value << 3 & 0x7F00_0000;
-        Self { bytes: (groups | 0x80_8080 >> (24 - 8 * more)).into(), length: more + 1 }
-    }
-
-    #[inline(always)]
-    fn then(self, next: Self) -> Self {
-        Self { bytes: self.bytes | next.bytes << (8 * self.length), length: self.length + next.length }
-    }
-
-    /// Copying a fixed length is much quicker than copying the right one.
-    #[inline(always)]
-    fn write(self, out: &mut Vec<u8>) {
-        let end = out.len() + self.length as usize;
-        out.extend_from_slice(&self.bytes.to_le_bytes());
-        out.truncate(end);
-    }
-
-    /// What follows it, if `bytes` begin with it. It must not be empty, and is not seen in the last seven bytes.
-    #[inline(always)]
-    fn strip(self, bytes: &[u8]) -> Option<&[u8]> {
-        let difference = u64::from_le_bytes(*bytes.first_chunk()?) ^ self.bytes;
-        (difference << (64 - 8 * self.length) == 0).then(|| &bytes[self.length as usize..])
-    }
-}
-
-/// The entry of a piece that has not been touched. Every length and offset in it is under 128, so it takes one byte.
-#[inline(always)]
-fn entry(centre: Square, square: Square, piece: Piece) -> [Word; 3] {
-    let zigzag = |offset: i32| ((offset << 1) ^ (offset >> 31)) as u32;
-    let place = Word::small(1, zigzag(square.x() - centre.x())).then(Word::small(2, zigzag(square.y() - centre.y())));
-    let looks = Word::small(2, piece.kind as u32).then(Word::small(3, (piece.colour == Colour::White).into()));
-    let (id_key, rest) = (Word { bytes: number_key(1).into(), length: 1 }, Word::varint(piece.id.0).then(looks));
-    let opening = place.then(Word::pair(message_key(3), 1 + rest.length));
-    [Word::pair(PIECES, opening.length + 1 + rest.length).then(opening), id_key, rest]
-}
-
-/// Visits the pieces that a fresh world has in `area`, in order, until `visit` gives `None`.
-#[inline(always)]
-fn each_starting(area: Area, mut visit: impl FnMut(Square, Piece) -> Option<()>) -> Option<()> {
-    for y in area.first.y()..area.last.y() + 1 {
-        for x in area.first.x()..area.last.x() + 1 {
-            let square = Square::new(x, y)?;
-            // A row is full or empty.
-            let Some(piece) = Piece::starting_on(square) else { break };
-            visit(square, piece)?;
-        }
-    }
-    Some(())
-}
 
 /// The envelope of a snapshot, or of the greeting that carries it.
 pub fn write(snapshot: &Snapshot, greeting: Option<(Colour, Square)>) -> Vec<u8> {
@@ -113,24 +33,27 @@ fn write_body(&Snapshot { centre, seq, ref layout }: &Snapshot) -> Vec<u8> {
     let mut out =
         wire::Snapshot { x: centre.x() as u32, y: centre.y() as u32, seq, pieces: Vec::new() }.encode_to_vec();
     out.reserve(layout.area.size() * 9 / 16 * MOST_ENTRY_BYTES);
-    let write_other = |out: &mut Vec<u8>, &(square, piece): &(Square, Piece)| {
-        out.push(PIECES);
-        write_placed(centre, square, piece).encode_length_delimited(out).expect("a vector grows");
-    };
-    let (mut vacated, mut placed) = (&layout.vacated[..], &layout.placed[..]);
-    each_starting(layout.area, |square, piece| {
-        while let Some((other, rest)) = placed.split_first().filter(|((at, _), _)| *at < square) {
-            write_other(&mut out, other);
-            placed = rest;
-        }
-        if vacated.first() == Some(&square) {
-            vacated = &vacated[1..];
-        } else {
-            entry(centre, square, piece).into_iter().for_each(|word| word.write(&mut out));
+    let (mut vacated, mut placed) = (layout.vacated.iter().peekable(), layout.placed.iter().peekable());
+    rows::each(centre, layout.area, |row| {
+        let mut column = 0;
+        while column < row.width() {
+            let square = row.square(column);
+            while let Some(&(at, piece)) = placed.next_if(|(at, _)| *at < square) {
+                put_placed(&mut out, centre, at, piece);
+            }
+            if vacated.next_if_eq(&&square).is_some() {
+                column += 1;
+                continue;
+            }
+            let exceptions = [vacated.peek().map(|at| **at), placed.peek().map(|(at, _)| *at)].into_iter().flatten();
+            let ahead = exceptions.filter(|at| at.y() == square.y()).map(|at| (at.x() - square.x()).max(1) as usize);
+            let end = column + ahead.fold(row.width() - column, usize::min);
+            out.extend_from_slice(row.entries(column..end));
+            column = end;
         }
         Some(())
     });
-    placed.iter().for_each(|other| write_other(&mut out, other));
+    placed.for_each(|&(at, piece)| put_placed(&mut out, centre, at, piece));
     out
 }
 
@@ -155,17 +78,19 @@ fn read_body(mut body: &[u8]) -> Option<Snapshot> {
     let mut layout = Layout::fresh(Area::around(centre, SNAPSHOT_RADIUS));
     // An untouched piece that has been read ahead of its turn.
     let mut ahead = None;
-    each_starting(layout.area, |square, piece| {
-        let entry = entry(centre, square, piece);
-        while ahead.is_none() && !body.is_empty() {
-            if let Some(rest) = entry.into_iter().try_fold(body, |body, word| word.strip(body)) {
-                body = rest;
-                return Some(());
+    rows::each(centre, layout.area, |row| {
+        let mut column = 0;
+        while column < row.width() {
+            if ahead.is_some() || body.is_empty() {
+                let square = row.square(column);
+                layout.vacated.extend(ahead.take_if(|ahead| *ahead == square).is_none().then_some(square));
+                column += 1;
+            } else {
+                column = row.strip(column, &mut body);
+                if column < row.width() && !body.is_empty() {
+                    ahead = read_entry(&mut body, centre, &mut layout)?;
+                }
             }
-            ahead = read_entry(&mut body, centre, &mut layout)?;
-        }
-        if ahead.take_if(|ahead| *ahead == square).is_none() {
-            layout.vacated.push(square);
         }
         Some(())
     })?;
@@ -184,31 +109,17 @@ fn read_entry(body: &mut &[u8], centre: Square, layout: &mut Layout) -> Option<O
     Some(untouched.then_some(square))
 }
 
-/// Zero if that field is not next.
-fn take_number(bytes: &mut &[u8], field: u8) -> Option<u64> {
-    let Some(rest) = bytes.strip_prefix(&[number_key(field)]) else { return Some(0) };
-    *bytes = rest;
-    decode_varint(bytes).ok()
-}
-
-fn take_message<'a>(bytes: &mut &'a [u8], field: u8) -> Option<&'a [u8]> {
-    let mut rest = bytes.strip_prefix(&[message_key(field)])?;
-    let length = decode_varint(&mut rest).ok()?.try_into().ok()?;
-    let (message, rest) = rest.split_at_checked(length)?;
-    *bytes = rest;
-    Some(message)
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::rules::Flags;
     use crate::testing::{seeded, square};
 
     /// Ids are of one to four bytes by where they are, and the world's edges cut a snapshot short.
     fn coordinate() -> impl Strategy<Value = i32> {
-        prop_oneof![0..60, 500..550, 0..8000, 7940..8000]
+        prop_oneof![0..60, 500..550, 4050..4320, 0..8000, 7940..8000]
     }
 
     /// Every piece of a place, in order, after some have been taken, changed or doubled.
@@ -231,9 +142,32 @@ mod tests {
         pieces
     }
 
+    fn write_piece(piece: Piece) -> wire::Piece {
+        wire::Piece {
+            id: piece.id.0,
+            piece_type: piece.kind as i32,
+            white: piece.colour == Colour::White,
+            just_double_moved: piece.flags.has(Flags::JUST_DOUBLE_MOVED),
+            king_killer: piece.flags.has(Flags::KING_KILLER),
+            king_pawner: piece.flags.has(Flags::KING_PAWNER),
+            queen_killer: piece.flags.has(Flags::QUEEN_KILLER),
+            queen_pawner: piece.flags.has(Flags::QUEEN_PAWNER),
+            adopted_killer: piece.flags.has(Flags::ADOPTED_KILLER),
+            adopted: piece.flags.has(Flags::ADOPTED),
+            captured_other_type: piece.flags.has(Flags::CAPTURED_OTHER_TYPE),
+            move_count: piece.moves.into(),
+            capture_count: piece.captures.into(),
+        }
+    }
+
     fn by_prost(centre: Square, seq: u64, pieces: &[(Square, Piece)], greeting: Option<Colour>) -> Vec<u8> {
         let (x, y) = (centre.x() as u32, centre.y() as u32);
-        let pieces = pieces.iter().map(|&(at, piece)| write_placed(centre, at, piece)).collect();
+        let place = |&(at, piece): &(Square, Piece)| wire::PlacedPiece {
+            dx: at.x() - centre.x(),
+            dy: at.y() - centre.y(),
+            piece: Some(write_piece(piece)),
+        };
+        let pieces = pieces.iter().map(place).collect();
         let snapshot = wire::Snapshot { x, y, seq, pieces };
         let message = match greeting {
             None => wire::from_server::Message::Snapshot(snapshot),

@@ -126,6 +126,12 @@ impl Area {
         (first.x <= last.x && first.y <= last.y).then_some(Self { first, last })
     }
 
+    /// The smallest area that holds both.
+    pub fn hull(self, other: Self) -> Self {
+        let first = Square { x: self.first.x.min(other.first.x), y: self.first.y.min(other.first.y) };
+        Self { first, last: Square { x: self.last.x.max(other.last.x), y: self.last.y.max(other.last.y) } }
+    }
+
     /// The number of squares.
     pub fn size(self) -> usize {
         usize::from(self.last.x - self.first.x + 1) * usize::from(self.last.y - self.first.y + 1)

@@ -1,21 +1,25 @@
 //! Moves frames between one WebSocket and its session.
 
+use std::collections::VecDeque;
+use std::convert::Infallible;
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
-use futures_util::stream::{FuturesUnordered, SplitSink, SplitStream};
-use futures_util::{FutureExt, SinkExt, StreamExt};
+use futures_util::future::poll_immediate;
+use futures_util::stream::{SplitSink, SplitStream, unfold};
+use futures_util::{SinkExt, Stream, StreamExt};
 use simul_kit::{Host, Time, TimedOut};
 use tokio::sync::Notify;
-use tokio::sync::mpsc::{self, error::TrySendError};
+use tokio::task::coop::{consume_budget, unconstrained};
 
 use super::Shared;
 use super::hub::SessionId;
 use super::session::{Ending, Newcomer, Outgoing};
 use super::writer::Command;
 use crate::bugs::probes;
-use crate::protocol::{self, ClientMessage, ServerMessage};
+use crate::protocol::ClientMessage;
 
 /// How long a connection that is ending has to take its last frames.
 pub const FAREWELL: Duration = Duration::from_secs(1);
@@ -28,14 +32,12 @@ pub async fn serve(shared: &Shared, socket: WebSocket, newcomer: Newcomer) {
     let bell = Arc::clone(&newcomer.bell);
     let id = shared.hub.lock().join(newcomer, host.now());
     let (mut sink, mut stream) = socket.split();
-    let (queue, mut queued) = mpsc::channel(shared.config.limits.outgoing_frames);
-    // Unlike `select!`, this polls only the part that was woken. A fruitless read clears a whole buffer.
-    let parts = [
-        read(shared, id, &mut stream).boxed(),
-        pump(shared, id, &bell, queue).boxed(),
-        write(host, &mut sink, &mut queued).boxed(),
-    ];
-    let ending = FuturesUnordered::from_iter(parts).next().await.unwrap_or(Ending::Left);
+    let mut queue = VecDeque::new();
+    let ending = tokio::select! {
+        biased;
+        Err(ending) = pump(shared, id, &bell, &mut sink, &mut queue) => ending,
+        ending = read(shared, id, &mut stream) => ending,
+    };
     shared.hub.lock().leave(id);
     let code = match ending {
         Ending::Left | Ending::Flooding => return,
@@ -47,7 +49,9 @@ pub async fn serve(shared: &Shared, socket: WebSocket, newcomer: Newcomer) {
         Ending::Stopping => close_code::AWAY,
     };
     let farewell = async {
-        write(host, &mut sink, &mut queued).await;
+        for outgoing in queue {
+            _ = write(host, &mut sink, outgoing, false).await;
+        }
         sink.send(Message::Close(Some(CloseFrame { code, reason: "".into() }))).await
     };
     _ = host.timeout(FAREWELL, farewell).await;
@@ -77,52 +81,77 @@ async fn read(shared: &Shared, id: SessionId, stream: &mut SplitStream<WebSocket
     }
 }
 
-/// Keeps the session's time, and queues what it has to send.
-async fn pump(shared: &Shared, id: SessionId, bell: &Notify, queue: mpsc::Sender<Outgoing>) -> Ending {
-    let (mut alarm_at, mut alarm) = (Time::MAX, shared.host.sleep_until(Time::MAX));
+/// Writes what the session has to send. What the socket has yet to take is left in `queue`.
+async fn pump(
+    shared: &Shared,
+    id: SessionId,
+    bell: &Notify,
+    sink: &mut Sink,
+    queue: &mut VecDeque<Outgoing>,
+) -> Result<Infallible, Ending> {
+    let host = &shared.host;
+    let mut collections = pin!(collections(shared, id, bell));
     loop {
-        let (ready, due) = shared.poll_timed(id);
-        for outgoing in ready {
-            if let Outgoing::End(ending) = outgoing {
-                return ending;
-            }
-            if let Err(TrySendError::Full(outgoing)) = queue.try_send(outgoing) {
-                // A burst of ours is not slowness of the reader's: the socket gets a turn first.
-                tokio::task::yield_now().await;
-                if queue.try_send(outgoing).is_err() {
-                    return Ending::SlowReader;
+        enqueue(collections.next().await, queue)?;
+        while let Some(outgoing) = queue.pop_front() {
+            // Only a full socket may make this wait, since a burst of ours is not slowness of the reader's.
+            let mut writing = pin!(unconstrained(write(host, sink, outgoing, queue.is_empty())));
+            while poll_immediate(&mut writing).await.transpose()?.is_none() {
+                if queue.len() > shared.config.limits.outgoing_frames {
+                    return Err(Ending::SlowReader);
+                }
+                tokio::select! {
+                    biased;
+                    written = &mut writing => {
+                        written?;
+                        break;
+                    }
+                    ready = collections.next() => enqueue(ready, queue)?,
                 }
             }
         }
-        // An alarm that is too early does no harm, and keeping it saves setting one for every message.
-        if due < alarm_at {
-            (alarm_at, alarm) = (due, shared.host.sleep_until(due));
-        }
+        consume_budget().await;
+    }
+}
+
+/// What the session has to send: at once, and then whenever its bell rings or its time comes.
+fn collections(shared: &Shared, id: SessionId, bell: &Notify) -> impl Stream<Item = Vec<Outgoing>> {
+    bell.notify_one();
+    let never = (Time::MAX, shared.host.sleep_until(Time::MAX));
+    unfold(never, move |(mut alarm_at, mut alarm)| async move {
         tokio::select! {
             biased;
             () = bell.notified() => {}
             () = &mut alarm => alarm_at = Time::MAX,
         }
-    }
+        let (ready, due) = shared.poll_timed(id);
+        // An alarm that is too early does no harm, and keeping it saves setting one for every message.
+        Some((ready, if due < alarm_at { (due, shared.host.sleep_until(due)) } else { (alarm_at, alarm) }))
+    })
 }
 
-async fn write(host: &Host, sink: &mut Sink, queued: &mut mpsc::Receiver<Outgoing>) -> Ending {
-    let binary = |message: ServerMessage| Message::Binary(protocol::compress(message.encode()).into());
-    while let Some(outgoing) = queued.recv().await {
-        let frame = match outgoing {
-            Outgoing::Message(message) => binary(message),
-            Outgoing::Snapshot(negative) => binary(negative.develop()),
-            Outgoing::Heartbeat => Message::Ping(Default::default()),
-            Outgoing::End(ending) => return ending,
-        };
-        // The answers of one commit leave in one system call.
-        let last = queued.is_empty();
-        let sending = async { if last { sink.send(frame).await } else { sink.feed(frame).await } };
-        match host.timeout(WRITE_WITHIN, sending).await {
-            Ok(Ok(())) => {}
-            Ok(Err(_)) => break,
-            Err(TimedOut) => return Ending::SlowReader,
+fn enqueue(ready: Option<Vec<Outgoing>>, queue: &mut VecDeque<Outgoing>) -> Result<(), Ending> {
+    for outgoing in ready.ok_or(Ending::Left)? {
+        match outgoing {
+            Outgoing::End(ending) => return Err(ending),
+            outgoing => queue.push_back(outgoing),
         }
     }
-    Ending::Left
+    Ok(())
+}
+
+/// Frames that are not flushed share a system call with the next, as the answers of one commit do.
+async fn write(host: &Host, sink: &mut Sink, outgoing: Outgoing, flush: bool) -> Result<(), Ending> {
+    let frame = match outgoing {
+        Outgoing::Message(message) => Message::Binary(message.frame()),
+        Outgoing::Batch(parcel) => Message::Binary(parcel.frame()),
+        Outgoing::Snapshot(negative) => Message::Binary(negative.develop().frame()),
+        Outgoing::Heartbeat => Message::Ping(Default::default()),
+        Outgoing::End(ending) => return Err(ending),
+    };
+    let sending = async { if flush { sink.send(frame).await } else { sink.feed(frame).await } };
+    match host.timeout(WRITE_WITHIN, sending).await {
+        Ok(sent) => sent.map_err(|_| Ending::Left),
+        Err(TimedOut) => Err(Ending::SlowReader),
+    }
 }

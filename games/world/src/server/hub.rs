@@ -10,6 +10,7 @@ use simul_kit::{Random, Time};
 use tokio::sync::Notify;
 
 use super::addresses::{Addresses, Bans};
+use super::batching::{Parcels, Run};
 use super::overview::Overview;
 use super::session::{Ending, Newcomer, Outgoing, Session};
 use super::state::{Change, State};
@@ -18,7 +19,7 @@ use crate::config::Config;
 use crate::history::Action;
 use crate::protocol::http::Statistics;
 use crate::protocol::{ClientMessage, ServerMessage, Token};
-use crate::rules::{Area, Colour, Effect, Piece, Square};
+use crate::rules::{Area, Colour, Effect, Piece, Seq, Square};
 
 const ZONE_SIDE: u16 = 50;
 const ACTIVE_FOR: Duration = Duration::from_secs(15);
@@ -46,6 +47,8 @@ pub struct Hub {
     sessions: FxHashMap<SessionId, Session>,
     /// The sessions with an anchor in each zone. A move is offered to the 3 by 3 zones around it.
     zones: FxHashMap<Zone, Vec<SessionId>>,
+    /// The moves of the commit in hand that have yet to be offered, by the zone that they end in.
+    news: FxHashMap<Zone, Vec<(Seq, Effect)>>,
     /// The number of sessions of each colour.
     sides: [usize; 2],
     next_id: SessionId,
@@ -65,6 +68,7 @@ impl Hub {
             bells: Vec::new(),
             sessions: FxHashMap::default(),
             zones: FxHashMap::default(),
+            news: FxHashMap::default(),
             sides: [0; 2],
             next_id: 0,
             config,
@@ -197,7 +201,7 @@ impl Hub {
         self.with_session(id, |session, _, _| session.send(ServerMessage::Rejected { token }));
     }
 
-    /// Puts a durable change in force, answers whoever asked for it, and tells everyone near.
+    /// Puts a durable change in force and answers whoever asked for it. End each commit with [`Self::spread`].
     pub fn publish(&mut self, change: &Change, asker: Asker, now: Time) {
         self.state.apply(change);
         let seq = self.state.tally.seq;
@@ -213,25 +217,31 @@ impl Hub {
                         session.send(ServerMessage::Accepted { token, seq, captured })
                     });
                 }
-                return self.offer(effect, now);
+                return self.news.entry(effect.mover.to.tile(ZONE_SIDE)).or_default().push((seq, *effect));
             }
         };
+        self.spread(now);
         for id in self.audience(pieces.iter().map(|(square, _)| *square)) {
             self.with_session(id, |session, _, _| session.send_in_order(message.clone()));
         }
     }
 
-    /// Offers the latest move to the sessions with an anchor in the zones around it.
-    fn offer(&mut self, effect: &Effect, now: Time) {
-        let (path, reach) = (Area::from([effect.mover.from, effect.mover.to]), i32::from(ZONE_SIDE));
-        let near = Area { first: path.first.towards(-reach, -reach), last: path.last.towards(reach, reach) };
-        near.tiles(ZONE_SIDE).filter_map(|zone| self.zones.get(&zone)).flatten().for_each(|id| {
-            let session = self.sessions.get_mut(id).expect("a session leaves its zones as it goes");
-            session.handle_move(self.state.tally.seq, effect, &mut self.rng, now);
-            if let Some(bell) = session.take_bell() {
-                self.bells.push(bell);
+    /// Offers the latest moves to the sessions with an anchor in the zones around them, and sends the full batches.
+    pub fn spread(&mut self, now: Time) {
+        let (mut full, reach) = (Vec::new(), i32::from(ZONE_SIDE));
+        for run in self.news.drain().map(|(_, moves)| Run::of(moves)) {
+            let Area { first, last } = run.bounds;
+            let near = Area { first: first.towards(-reach, -reach), last: last.towards(reach, reach) };
+            for id in near.tiles(ZONE_SIDE).filter_map(|zone| self.zones.get(&zone)).flatten() {
+                let session = self.sessions.get_mut(id).expect("a session leaves its zones as it goes");
+                full.extend(session.handle_run(&run, &mut self.rng, now).then_some(*id));
+                self.bells.extend(session.take_bell());
             }
-        });
+        }
+        let mut parcels = Parcels::default();
+        for id in full {
+            self.with_session(id, |session, _, _| session.flush_among(&mut parcels));
+        }
     }
 
     /// The sessions with an anchor in the zones around any of these squares, once each.

@@ -4,6 +4,7 @@
 //! So nothing that a client has seen can be lost in a crash.
 
 mod addresses;
+mod batching;
 mod board;
 mod connection;
 mod hub;

@@ -9,16 +9,14 @@ use simul_kit::{Random, Time};
 use tokio::sync::Notify;
 
 use super::addresses::{Address, Standing};
+use super::batching::{Earshot, Gathering, Parcel, Parcels, Run};
 use super::board::Frozen;
 use super::state::State;
 use crate::bugs::{Bug, Planted};
 use crate::config::{Config, Rate};
-use crate::protocol::{Batch, Captured, Moved, PAN_SLACK, SNAPSHOT_RADIUS, ServerMessage, Snapshot, Token};
+use crate::protocol::{PAN_SLACK, SNAPSHOT_RADIUS, ServerMessage, Snapshot, Token};
 use crate::rules::{Area, Colour, Effect, Seq, Square};
 
-/// Two more than a snapshot shows, which covers a castle's rook and the victim of an en passant.
-const EARSHOT: u16 = SNAPSHOT_RADIUS + 2;
-const BATCH_MAX: usize = 400;
 const HEARTBEAT: Duration = Duration::from_secs(10);
 const IDLE_MAX: Duration = Duration::from_secs(30);
 /// A periodic snapshot is skipped this soon after another.
@@ -40,6 +38,7 @@ pub enum Ending {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Outgoing {
     Message(ServerMessage),
+    Batch(Arc<Parcel>),
     Snapshot(Negative),
     /// A WebSocket ping.
     Heartbeat,
@@ -95,7 +94,7 @@ pub struct Session {
     bell: Arc<Notify>,
     /// Whether the bell is to be rung.
     ring: bool,
-    /// The last move that it was offered, which it may be again through another zone.
+    /// The first seq of the last run that it was offered, which it may be again through another zone.
     offered: Seq,
     messages: Bucket,
     moves: Bucket,
@@ -109,7 +108,7 @@ pub struct Session {
     flush_at: Option<Time>,
     /// The beat after a batch. It is waited for in any case, which saves ringing for the next move in a busy place.
     next_beat: Option<Time>,
-    batch: Batch,
+    batch: Gathering,
     held: Vec<(Time, Held)>,
     outbox: Vec<Outgoing>,
 }
@@ -147,7 +146,7 @@ impl Session {
             fresh_until: now,
             flush_at: None,
             next_beat: None,
-            batch: Batch::default(),
+            batch: Gathering::default(),
             held: Vec::new(),
             outbox: Vec::new(),
             config,
@@ -216,21 +215,22 @@ impl Session {
         std::mem::take(&mut self.ring).then(|| self.bell.clone())
     }
 
-    /// Takes somebody's move into the next batch, if it is within earshot.
-    #[inline]
-    pub fn handle_move(&mut self, seq: Seq, effect: &Effect, rng: &mut Random, now: Time) {
-        if std::mem::replace(&mut self.offered, seq) == seq {
-            return;
+    /// Takes the moves of a run that are within earshot into the next batch, and says whether they have filled it.
+    pub fn handle_run(&mut self, run: &Arc<Run>, rng: &mut Random, now: Time) -> bool {
+        let (first, _) = run.moves[0];
+        if std::mem::replace(&mut self.offered, first) == first {
+            return false;
         }
-        let near = |square: Square| self.anchors().iter().any(|anchor| anchor.distance(square) <= EARSHOT);
-        let leaves = near(effect.mover.from) && !self.planted.is(Bug::DeparturesUnheard);
-        if !leaves && !near(effect.mover.to) {
-            return;
+        let earshot = Earshot { anchors: self.anchors(), departures: !self.planted.is(Bug::DeparturesUnheard) };
+        let was_full = self.batch.is_full();
+        if !self.config.imitate.reorder.0.is_zero() {
+            for &(seq, effect) in run.moves.iter().filter(|(_, effect)| earshot.hears(effect)) {
+                self.hold(now + self.disorder(rng).unwrap_or_default(), Held::Move(seq, effect));
+            }
+        } else if self.batch.add(run, earshot) {
+            self.await_beat(now);
         }
-        match self.disorder(rng) {
-            Some(delay) => self.hold(now + delay, Held::Move(seq, *effect)),
-            None => self.gather(seq, effect, now),
-        }
+        !was_full && self.batch.is_full()
     }
 
     fn disorder(&self, rng: &mut Random) -> Option<Duration> {
@@ -242,17 +242,10 @@ impl Session {
         self.ring = true;
     }
 
-    fn gather(&mut self, seq: Seq, effect: &Effect, now: Time) {
-        effect.steps().for_each(|step| self.batch.moves.push(Moved { seq, to: step.to, piece: step.piece }));
-        effect.victim.iter().for_each(|(_, victim)| self.batch.captures.push(Captured { seq, piece: victim.id }));
-        if self.batch.moves.len() >= BATCH_MAX {
-            self.flush();
-            self.batch.moves.reserve(BATCH_MAX);
-        } else if self.flush_at.is_none() {
+    fn await_beat(&mut self, now: Time) {
+        if self.flush_at.is_none() {
             self.flush_at = Some(self.beat_after(now));
-            if self.flush_at != self.next_beat {
-                self.ring = true;
-            }
+            self.ring |= self.flush_at != self.next_beat;
         }
     }
 
@@ -264,9 +257,18 @@ impl Session {
     }
 
     fn flush(&mut self) {
+        self.flush_as(Parcel::of);
+    }
+
+    /// Sends its batch, which other sessions may be sending too.
+    pub fn flush_among(&mut self, parcels: &mut Parcels) {
+        self.flush_as(|moves| parcels.share(moves));
+    }
+
+    fn flush_as(&mut self, wrap: impl FnOnce(Gathering) -> Arc<Parcel>) {
         if self.flush_at.take().is_some() {
-            let batch = std::mem::take(&mut self.batch);
-            self.send(ServerMessage::Batch(batch));
+            let parcel = wrap(std::mem::take(&mut self.batch));
+            self.push(Outgoing::Batch(parcel));
         }
     }
 
@@ -301,12 +303,15 @@ impl Session {
     pub fn poll(&mut self, state: &State, rng: &mut Random, now: Time) -> Vec<Outgoing> {
         while self.held.first().is_some_and(|(due, _)| *due <= now) {
             match self.held.remove(0).1 {
-                Held::Move(seq, effect) => self.gather(seq, &effect, now),
+                Held::Move(seq, effect) => {
+                    self.batch.add_late(seq, effect);
+                    self.await_beat(now);
+                }
                 Held::Snapshot(negative) => self.push(Outgoing::Snapshot(negative)),
             }
         }
         self.next_beat.take_if(|due| *due <= now);
-        if self.flush_at.is_some_and(|due| due <= now) {
+        if self.flush_at.is_some_and(|due| due <= now) || self.batch.is_full() {
             self.flush();
             self.next_beat = Some(self.beat_after(now));
         }

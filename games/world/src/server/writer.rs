@@ -80,6 +80,7 @@ impl Writer {
                     (None, None) => self.shared.host.log(format_args!("an operator's action was not done: {action:?}")),
                 }
             }
+            hub.spread(now);
         });
         Ok(())
     }

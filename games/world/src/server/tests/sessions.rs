@@ -53,6 +53,12 @@ impl Room {
     }
 
     fn act(&mut self, action: Action, asker: Asker) {
+        self.publish(action, asker);
+        self.hub.spread(self.now);
+    }
+
+    /// One action of a commit.
+    fn publish(&mut self, action: Action, asker: Asker) {
         let change = self.hub.state.draft(CrossBoard::Relaxed).attempt(action);
         match (change, asker) {
             (Some(change), _) => self.hub.publish(&change, asker, self.now),
@@ -79,7 +85,7 @@ impl Room {
     fn heard(&mut self, id: SessionId) -> String {
         let tell = |outgoing| match outgoing {
             Outgoing::Snapshot(snapshot) => format!("snapshot:{}", snapshot.centre.x()),
-            Outgoing::Message(ServerMessage::Batch(batch)) => format!("batch:{}", batch.moves.len()),
+            Outgoing::Batch(parcel) => format!("batch:{}", parcel.batch().moves.len()),
             Outgoing::Message(ServerMessage::Accepted { .. }) => "yes".into(),
             Outgoing::Message(ServerMessage::Rejected { .. }) => "no".into(),
             Outgoing::Message(ServerMessage::Adoption(pieces)) => format!("adoption:{}", pieces.len()),
@@ -159,6 +165,30 @@ fn batches_leave_on_the_beat_or_when_full() {
 }
 
 #[test]
+fn a_commit_across_zones_is_heard_in_order_and_the_same_moves_share_a_parcel() {
+    let mut room = Room::new(Config::default());
+    // Three knights hop in two zones. The last two sessions each miss a different one.
+    let sessions = [30, 40, 4, 60].map(|x| room.join(x, 4));
+    for (from, to) in [(7, 5), (5, 7)].into_iter().cycle().take(200) {
+        for x in [1, 57, 33] {
+            let file = |y| x + i32::from(y == 5);
+            let request = normal(&room.hub.state.board, (file(from), from), (file(to), to));
+            room.publish(Action::Move(Colour::White, request), None);
+        }
+    }
+    room.hub.spread(room.now);
+    let parcels = sessions.map(|id| match &room.hub.poll(id, room.now).0[..] {
+        [Outgoing::Batch(parcel)] => parcel.clone(),
+        other => panic!("{other:?}"),
+    });
+    assert!(Arc::ptr_eq(&parcels[0], &parcels[1]));
+    for (parcel, missed) in parcels[1..].iter().zip([None, Some(0), Some(2)]) {
+        let heard = (2..602).filter(|seq| Some(seq % 3) != missed);
+        assert!(parcel.batch().moves.iter().map(|moved| moved.seq).eq(heard), "{missed:?}");
+    }
+}
+
+#[test]
 fn moves_are_heard_within_49_of_the_position_or_of_the_last_snapshot() {
     let mut room = Room::new(Config::default());
     let id = room.join(100, 4);
@@ -178,7 +208,7 @@ fn nothing_overtakes_a_batch_but_a_verdict() {
     let id = room.join(4, 4);
     room.push(0);
     assert_eq!(room.pan(id, 17), "batch:1 snapshot:17");
-    room.push(1);
+    room.publish(Action::Move(Colour::White, normal(&room.hub.state.board, (1, 6), (1, 5))), None);
     room.act(Action::Adopt(square(0, 0), Some(Colour::White)), None);
     room.act(Action::Adopt(square(400, 0), None), None);
     assert_eq!(room.heard(id), "batch:1 adoption:16");
