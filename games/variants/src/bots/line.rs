@@ -25,7 +25,7 @@ pub struct Line {
     bot: Bot,
     host: Host,
     socket: Reconnecting,
-    /// The socket of the player that this bot last abandoned, kept open and unread.
+    /// The socket that this bot last abandoned, kept open and unread.
     abandoned: Option<Reconnecting>,
     greeted: bool,
     heard_at: Time,
@@ -85,11 +85,17 @@ impl Line {
         self.hang_up();
     }
 
+    /// Leaves its socket open and silent, as a phone does that changes networks.
+    pub fn abandon(&mut self) {
+        self.abandoned = Some(std::mem::replace(&mut self.socket, socket(&self.bot)));
+        self.greeted = false;
+    }
+
     /// Goes silent as a phone does that has run flat, and carries on as somebody new.
     pub fn vanish(&mut self) {
         self.host.record(Fact::Vanished);
-        self.abandoned = Some(std::mem::replace(&mut self.socket, socket(&self.bot)));
-        (self.client, self.greeted) = (Client::default(), false);
+        self.abandon();
+        self.client = Client::default();
     }
 
     /// Sends a request without waiting for its answer.

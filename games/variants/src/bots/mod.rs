@@ -194,7 +194,7 @@ impl Visitor {
         let (_unanswered, sent_at) = (self.host.gauge("variants.unanswered_moves"), self.host.now());
         if self.chance(self.habits.drops) {
             self.line.send(Ask::Move(attempt)).await;
-            self.line.hang_up();
+            if self.random.random() { self.line.hang_up() } else { self.line.abandon() }
         }
         while self.line.client.room.as_ref().is_some_and(|now| now.id == room.id) {
             match self.line.call(Ask::Move(attempt)).await {
