@@ -175,7 +175,8 @@ impl Game {
             by,
             uci: request.uci.clone(),
             client_move_id: request.client_move_id.clone(),
-            fen: position.fen(),
+            // The log keeps it, so it is copied without its spare room.
+            fen: position.fen().as_str().into(),
             check: position.in_check(),
             clocks,
             charged_ms,

@@ -12,6 +12,7 @@ use super::store::ops::ReadEnded;
 use crate::protocol::{GameId, Status};
 
 const LOOK_EVERY: Duration = Duration::from_secs(600);
+const PAGE: u32 = 100;
 const DAY_MS: i64 = 86_400_000;
 /// A transaction that began before midnight has long committed by then.
 const SETTLED_AFTER_MS: i64 = 60_000;
@@ -35,8 +36,8 @@ pub async fn catch_up(host: &Host, store: &Store, folder: &Path) -> io::Result<(
     let latest = names.iter().filter_map(|name| NaiveDate::parse_from_str(name, "%F.pgn").ok()).max();
     let mut from = latest.map_or(0, |day| day.and_time(NaiveTime::MIN).and_utc().timestamp_millis() + DAY_MS);
     loop {
-        let next =
-            store.call(ReadEnded { after: (from - 1, LAST_ID), until: i64::MAX }).await.map_err(io::Error::other)?;
+        let first = ReadEnded { after: (from - 1, LAST_ID), until: i64::MAX, most: 1 };
+        let next = store.call(first).await.map_err(io::Error::other)?;
         let Some(ended_at) = next.records.first().and_then(|record| record.summary.ended_at) else { return Ok(()) };
         let day = ended_at - ended_at % DAY_MS;
         from = day + DAY_MS;
@@ -64,7 +65,8 @@ async fn write_draft(host: &Host, store: &Store, draft: &Path, day: i64) -> io::
     let file = host.files().create(draft).await?;
     let (mut after, mut size) = ((day - 1, LAST_ID), 0);
     loop {
-        let records = store.call(ReadEnded { after, until: day + DAY_MS }).await.map_err(io::Error::other)?.records;
+        let page = ReadEnded { after, until: day + DAY_MS, most: PAGE };
+        let records = store.call(page).await.map_err(io::Error::other)?.records;
         let Some(last) = records.last() else { return file.sync().await };
         after = (last.summary.ended_at.unwrap_or(i64::MAX), last.summary.game_id);
         let played = records.into_iter().filter(|record| record.summary.status == Status::Finished);

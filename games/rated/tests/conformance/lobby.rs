@@ -160,10 +160,10 @@ pub async fn lists_are_paged_without_gaps_or_repeats(store: Subject) {
         expected.sort();
         assert_eq!((listed, before), (expected, None));
     }
-    let all = store.call(ReadEnded { after: (0, GameId(0)), until: i64::MAX }).await.records;
+    let all = store.call(ReadEnded { after: (0, GameId(0)), until: i64::MAX, most: 9 }).await.records;
     let after = (all[1].summary.ended_at.unwrap(), all[1].summary.game_id);
-    let rest = store.call(ReadEnded { after, until: i64::MAX }).await.records;
-    assert_eq!((all.len(), rest.len(), rest[0].setup.game_id), (5, 3, all[2].setup.game_id));
+    let rest = store.call(ReadEnded { after, until: i64::MAX, most: 2 }).await.records;
+    assert_eq!((all.len(), rest.len(), rest[0].setup.game_id), (5, 2, all[2].setup.game_id));
 }
 
 pub async fn chat_from_many_nodes_is_numbered_without_gaps(store: Subject) {

@@ -11,7 +11,6 @@ use crate::rules::game::{BadLog, Game, Setup};
 use crate::server::store::sql::{Row, Stored, Tx, values};
 
 const REMATCH_WINDOW_MS: i64 = 20_000;
-const ARCHIVE_PAGE: u32 = 100;
 
 macro_rules! summaries {
     ($rest:literal) => {
@@ -189,6 +188,7 @@ impl ListGames {
 pub struct ReadEnded {
     pub after: (i64, GameId),
     pub until: i64,
+    pub most: u32,
 }
 
 /// Some ended games, and the store's clock.
@@ -202,7 +202,7 @@ impl ReadEnded {
     pub(super) async fn run(&self, tx: &mut Tx<'_>) -> Stored<EndedGames> {
         let sql = "SELECT id FROM games WHERE ended_at IS NOT NULL AND (ended_at, id) > (?1, ?2) AND ended_at < ?3
                    ORDER BY ended_at, id LIMIT ?4";
-        let games = tx.all(sql, values![self.after.0, self.after.1, self.until, ARCHIVE_PAGE], Row::take).await?;
+        let games = tx.all(sql, values![self.after.0, self.after.1, self.until, self.most], Row::take).await?;
         Ok(EndedGames { now: tx.now, records: records(tx, games).await? })
     }
 }
