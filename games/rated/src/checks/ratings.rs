@@ -183,6 +183,15 @@ impl Ratings {
     fn shown(&self, player: PlayerId, page: &[GameSummary], judge: &mut Judge<'_>) {
         let own =
             |summary: &GameSummary| if summary.white == player { summary.white_rating } else { summary.black_rating };
+        if !judge.sees_everything() {
+            // Games are rated in order. For the last one the player waits, and the run fails if it never is.
+            let due = page.iter().filter(|summary| summary.rated && summary.status == Status::Finished);
+            for summary in due.skip_while(|summary| own(summary).is_none()) {
+                self.verify(judge, "once", summary.game_id, own(summary).is_some(), || {
+                    format!("it was never rated, though a later game of player {player} was")
+                });
+            }
+        }
         // Older games were judged on earlier pages, but for one that had yet to be rated.
         for (index, summary) in page.iter().enumerate().take(2) {
             let (id, changes) = (summary.game_id, [summary.white_rating, summary.black_rating]);
@@ -281,6 +290,7 @@ mod tests {
     use super::super::examples::*;
     use super::*;
     use crate::claims::Origin;
+    use crate::protocol::Termination;
 
     const NEW: Rating = Rating { rating: 1500.0, rd: 350.0, volatility: 0.06, games: 0 };
 
@@ -303,6 +313,30 @@ mod tests {
         let games = [(at(1400.0, 30.0), 1.0), (at(1550.0, 100.0), 0.0), (at(1700.0, 300.0), 0.0)];
         let Rating { rating, rd, volatility, .. } = glicko2(at(1500.0, 200.0), &games);
         assert_eq!(format!("{rating:.2} {rd:.2} {volatility:.6}"), "1464.05 151.52 0.059996");
+    }
+
+    #[test]
+    fn a_history_shows_a_game_that_was_passed_over() {
+        let win = |(id, before): (u64, Option<f64>)| GameSummary {
+            game_id: GameId(id),
+            white: WHITE,
+            black: BLACK,
+            time_control: control(),
+            rated: true,
+            status: Status::Finished,
+            result: GameResult::WhiteWins,
+            termination: Termination::Resignation,
+            started_at: 0,
+            ended_at: Some(1),
+            white_rating: before.map(|before| RatingChange { before, after: before + 100.0 }),
+            black_rating: None,
+        };
+        let verdict = |newest_first: [Option<f64>; 2]| {
+            let page = (1..).zip(newest_first).map(win).collect();
+            broken(joined(Trial::real(Ratings::default())).lobby(0, Lobby::History(page)))
+        };
+        assert_eq!([verdict([Some(1600.0), Some(1500.0)]), verdict([None, Some(1500.0)])], [None, None]);
+        assert_eq!(verdict([Some(1500.0), None]).as_deref(), Some("once"));
     }
 
     #[test]
