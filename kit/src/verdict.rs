@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::results::{CUT_SHORT, FORMAT, MinimumResult, NO_DATA, RunResult, Verdict, is_error, threshold_cause};
+use crate::results::{
+    CUT_SHORT, Evidence, FORMAT, MinimumResult, NO_DATA, RunResult, Verdict, is_error, threshold_cause,
+};
 use crate::run::{Cast, Run};
 use crate::scenario::Limit;
 
@@ -77,7 +79,7 @@ impl Run {
         for probe in result.probes.keys().filter(|probe| !self.probes.contains(&probe.as_str())) {
             doubt(format!("probe {probe}"), format!("the probe {probe} was reached, but no game declares it"));
         }
-        for (name, first) in result.checks.iter().filter_map(|(name, check)| Some((name, check.evidence.first()?))) {
+        for (name, first) in result.first_violations() {
             let detail = format!("{name} failed: {}: {}", first.subject, first.summary);
             reasons.push((Verdict::Fail, format!("{name}: {}", first.clause), detail));
         }
@@ -92,6 +94,15 @@ impl Run {
 }
 
 impl RunResult {
+    /// Each failed check's first violation. The earliest leads, as later ones are often its consequences.
+    #[doc(hidden)]
+    pub fn first_violations(&self) -> Vec<(&String, &Evidence)> {
+        let firsts = self.checks.iter().filter_map(|(name, check)| Some((name, check.evidence.first()?)));
+        let mut firsts = Vec::from_iter(firsts);
+        firsts.sort_by(|a, b| a.1.at_s.total_cmp(&b.1.at_s));
+        firsts
+    }
+
     /// Adds a reason for each check that examined nothing.
     pub fn doubt_idle_checks(&mut self) {
         let idle = self.checks.iter().filter(|(_, check)| check.verdict == Verdict::Inconclusive);

@@ -21,4 +21,4 @@ mod words;
 
 pub use folder::{PLAN, REPORT, RESULT, SWEEP, prepare};
 pub use run::{print_summary, report, save};
-pub use words::{number, printable};
+pub use words::{counted, number, printable};

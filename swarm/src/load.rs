@@ -71,8 +71,9 @@ pub async fn run(mut order: Order, operator: &mut Operator) -> Result<RunResult,
 fn announce(Order { run, route, seats, .. }: &Order) {
     let urls = route.targets.iter().map(|target| target.url.as_str()).collect::<Vec<_>>().join(", ");
     let share = if run.shard.count > 1 { format!(" in shard {}", run.shard) } else { String::new() };
-    let (name, bots, duration, seed) = (&run.plan.name, seats.len(), run.plan.duration, run.plan.seed);
-    say(&format!("{name}: {bots} bots{share} for {duration} against {urls}, seed {seed}, run {}", run.id));
+    let (name, bots, duration, seed) =
+        (&run.plan.name, simul_reports::counted(seats.len() as u64, "bot"), run.plan.duration, run.plan.seed);
+    say(&format!("{name}: {bots}{share} for {duration} against {urls}, seed {seed}, run {}", run.id));
     run.notes.iter().for_each(|note| say(note));
 }
 

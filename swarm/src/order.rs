@@ -49,12 +49,13 @@ impl Request<'_> {
                 "the scenario plants {bugs}, and a real server has no planted bugs: simulate it instead"
             ));
         }
-        run.notes.push(format!(
-            "Real sockets: this run skips the scenario's faults ({}), its links, and its minimums ({}), which describe \
-             what simulated faults must provoke.",
-            plan.faults.len(),
-            plan.minimums.len()
-        ));
+        run.notes.push(match (plan.faults.len(), plan.minimums.len()) {
+            (0, 0) => "Real sockets: this run skips the scenario's links.".into(),
+            (faults, minimums) => format!(
+                "Real sockets: this run skips the scenario's faults ({faults}), its links, and its minimums \
+                 ({minimums}), which describe what simulated faults must provoke."
+            ),
+        });
         plan.faults.clear();
         plan.minimums.clear();
         Ok(run)

@@ -24,7 +24,7 @@ pub fn publish(result: &RunResult, folder: &Path) -> Result<(), String> {
     let saved = save(result, folder);
     simul_reports::print_summary(result);
     saved?;
-    _ = writeln!(io::stdout(), "  report: {}", printable(&folder.join(REPORT).to_string_lossy()));
+    _ = writeln!(io::stdout(), "Report: {}", printable(&folder.join(REPORT).to_string_lossy()));
     Ok(())
 }
 

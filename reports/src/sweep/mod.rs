@@ -93,7 +93,7 @@ pub struct Case {
 
 impl Case {
     pub fn new(result: &RunResult, folder: PathBuf, replay: String) -> Case {
-        let violations = result.checks.values().filter_map(|check| Some(check.evidence.first()?.at_s));
+        let violations = result.first_violations().into_iter().map(|(_, first)| first.at_s);
         let until_s = violations.fold(result.duration_s + result.settle_s, f64::min);
         let faults = result.faults.iter().filter(|fault| fault.at_s <= until_s).count() as u64;
         Case { folder, replay, bots: result.bots_planned, faults, until_s }
@@ -213,11 +213,12 @@ impl Sweep {
         read_versioned(json, FORMAT)
     }
 
-    /// A shard leaves the expected probes to the merge, as another shard may reach them.
+    /// Only a whole sweep is held to its expected probes, as another shard or a seed that was not run may reach them.
     pub fn conclude(&mut self) {
         self.doubts = Vec::from_iter((self.unfinished > 0).then(|| format!("{} seeds were not run", self.unfinished)));
         self.doubts.extend(self.interrupted.then(|| "the sweep was interrupted".into()));
-        for tally in self.scenarios.iter().filter(|_| self.shard.count == 1) {
+        let is_whole = self.shard.count == 1 && self.doubts.is_empty();
+        for tally in self.scenarios.iter().filter(|_| is_whole) {
             let missed = |probe| format!("no seed of {} reached the probe {probe}", tally.scenario);
             self.doubts.extend(tally.unreached().map(missed));
         }

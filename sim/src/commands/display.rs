@@ -18,9 +18,9 @@ pub(super) struct Display {
 impl Display {
     pub(super) fn new(plan: &Plan) -> Display {
         eprintln!(
-            "Simulating {} with {} bots for {}, seed {}",
+            "Simulating {} with {} for {}, seed {}",
             plan.name.escape_debug(),
-            plan.bot_count(),
+            simul_reports::counted(plan.bot_count().into(), "bot"),
             plan.duration,
             plan.seed
         );

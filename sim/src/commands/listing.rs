@@ -2,6 +2,7 @@
 
 use simul_kit::harness::{Options, Run};
 use simul_kit::{Bug, Catalog};
+use simul_reports::counted;
 
 use super::Refusal;
 
@@ -21,7 +22,7 @@ pub(super) fn list(catalog: &Catalog) -> Result<(), Refusal> {
         let plan = source.prepare(catalog.games, &Options::default())?.plan;
         scenarios.push([
             (*name).into(),
-            format!("{} bots", plan.bot_count()),
+            counted(plan.bot_count().into(), "bot"),
             plan.duration.to_string(),
             plan.description,
         ]);
@@ -47,8 +48,8 @@ pub(super) fn bugs(catalog: &Catalog, json: bool) {
 pub(super) fn check(run: &Run) {
     let plan = &run.plan;
     let servers: Vec<_> = run.servers.iter().map(|server| &**server.name()).collect();
-    let (name, bots) = (plan.name.escape_debug(), plan.bot_count());
-    say!("{name} is valid: {bots} bots for {} against {}", plan.duration, servers.join(", "));
+    let (name, bots) = (plan.name.escape_debug(), counted(plan.bot_count().into(), "bot"));
+    say!("{name} is valid: {bots} for {} against {}", plan.duration, servers.join(", "));
     let when = |fault: &simul_kit::Fault| match &fault.on {
         Some(probe) => format!("on {probe} after {}", fault.at),
         None => format!("at {}", fault.at),

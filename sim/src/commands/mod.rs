@@ -111,7 +111,7 @@ enum Command {
 struct Scenario {
     /// A TOML file, or the name of a built-in scenario
     scenario: String,
-    /// The same seed gives the same run [default: 0]
+    /// The same seed gives the same run [default: the scenario's, or 0]
     #[arg(long, value_name = "N", value_parser = parse_seed)]
     seed: Option<u64>,
     #[command(flatten)]

@@ -29,6 +29,9 @@ pub(super) fn new(catalog: &Catalog, Flags { file, from }: &Flags) -> Result<(),
         None => starter(catalog).ok_or("every script needs keys of its own: copy a scenario with --from")?,
     };
     let text = format!("#:schema ./{SCHEMA}\n{}", text.trim_start_matches('\u{feff}'));
+    if file.exists() {
+        return Err(format!("{} is already there: name another file", file.display()));
+    }
     File::create_new(file).and_then(|mut file| file.write_all(text.as_bytes())).map_err(refusal_at(file))?;
     let beside = file.with_file_name(SCHEMA);
     fs::write(&beside, schema(catalog.games) + "\n").map_err(refusal_at(&beside))?;

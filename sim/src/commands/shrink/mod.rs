@@ -11,7 +11,7 @@ use clap::Args;
 use simul_kit::harness::{MOST_SEED, Plan};
 use simul_kit::results::RunResult;
 use simul_kit::{Catalog, Span, Verdict};
-use simul_reports::PLAN;
+use simul_reports::{PLAN, counted};
 use tempfile::TempDir;
 
 use super::children::{Children, Job, Jobs};
@@ -44,11 +44,9 @@ enum Symptom {
 }
 
 impl Symptom {
-    /// The one that came first, as later ones are often its consequences.
     fn of(result: &RunResult) -> Option<Symptom> {
-        let firsts = result.checks.iter().filter_map(|(name, check)| Some((check.evidence.first()?.at_s, name)));
-        match firsts.min_by(|a, b| a.0.total_cmp(&b.0)) {
-            Some((_, name)) => Some(Symptom::Check(name.clone())),
+        match result.first_violations().first() {
+            Some(&(name, _)) => Some(Symptom::Check(name.clone())),
             None => result
                 .reasons
                 .first()
@@ -83,7 +81,8 @@ fn job(plan_folder: &Path, seed: u64, folder: PathBuf) -> Job {
 }
 
 fn size(plan: &Plan) -> String {
-    format!("{} bots, {} faults, {}", plan.bot_count(), plan.faults.len(), plan.duration)
+    let (bots, faults) = (counted(plan.bot_count().into(), "bot"), counted(plan.faults.len() as u64, "fault"));
+    format!("{bots}, {faults}, {}", plan.duration)
 }
 
 pub(super) fn shrink(catalog: &Catalog, flags: &Flags) -> Result<Verdict, Refusal> {
