@@ -3,7 +3,7 @@
 //! A socket reads the log at its own pace, so a slow one costs nothing and holds nobody up. Players are woken at once.
 //! Spectators are woken by a task of their own, a few at a time.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
 use axum::extract::ws::Utf8Bytes;
@@ -18,6 +18,8 @@ use crate::server::wire::{Audience, Interest, Presence};
 
 const MOST_GALLERY_CALLS: usize = 4096;
 const WOKEN_AT_ONCE: usize = 64;
+/// Events that stay in a log after every socket has had them, for one whose catch-up is on its way.
+const KEPT_FOR_NEWCOMERS: Seq = 8;
 /// A socket that has been silent for longer may be dead, and its round trip that of a network the player has left.
 const RTT_GOOD_FOR_MS: u32 = 5000;
 
@@ -39,23 +41,50 @@ pub struct Pulse {
     pub rtt_ms: Option<u32>,
 }
 
+/// A player's socket on a game.
+struct Seat {
+    member: Member,
+    pulse: Pulse,
+    /// The last event that it has had.
+    seq: Seq,
+}
+
 #[derive(Default)]
 struct Feed {
-    log: Vec<Utf8Bytes>,
+    /// How many events came before `log`.
+    forgotten: Seq,
+    log: VecDeque<Utf8Bytes>,
     ended: bool,
-    players: Vec<(Member, Pulse)>,
+    players: Vec<Seat>,
     spectators: BTreeMap<u64, mpsc::Sender<Nudge>>,
 }
 
 impl Feed {
+    fn last(&self) -> Seq {
+        self.forgotten + self.log.len() as Seq
+    }
+
+    fn seat(&mut self, member: &Member) -> Option<&mut Seat> {
+        self.players.iter_mut().find(|seat| seat.member.id == member.id)
+    }
+
+    /// Spectators may be many, so nobody notes how far they have read, and their game keeps its log.
+    fn forget_what_is_read(&mut self) {
+        let Some(read) = self.players.iter().map(|seat| seat.seq).min() else { return };
+        while self.spectators.is_empty() && self.forgotten + KEPT_FOR_NEWCOMERS < read && self.log.pop_front().is_some()
+        {
+            self.forgotten += 1;
+        }
+    }
+
     fn interest(&self, game: GameId, now: Time, leaving: Option<&Member>) -> Option<Interest> {
-        let present = self.players.iter().filter_map(|(member, pulse)| {
+        let present = self.players.iter().filter_map(|Seat { member, pulse, .. }| {
             let silent_ms = millis(now - pulse.heard_at);
             let rtt_ms = pulse.rtt_ms.filter(|_| silent_ms < RTT_GOOD_FOR_MS);
             let stays = leaving.is_none_or(|leaving| leaving.id != member.id);
             Some(Presence { player: member.player?, silent_ms, stays, rtt_ms })
         });
-        (!self.ended).then(|| Interest { game, have: self.log.len() as Seq, present: present.collect() })
+        (!self.ended).then(|| Interest { game, have: self.last(), present: present.collect() })
     }
 }
 
@@ -113,16 +142,20 @@ impl Hub {
         }
     }
 
-    /// Puts a socket on a game; with a pulse, as one of its players. Says whether the owner must be told.
-    pub fn watch(&self, game: GameId, member: &Member, pulse: Option<Pulse>) -> bool {
+    /// Puts a socket that has the events up to `seq` on a game; with a pulse, as one of its players. Says whether the
+    /// owner must be told, or gives nothing if the next event is forgotten.
+    pub fn watch(&self, game: GameId, member: &Member, seq: Seq, pulse: Option<Pulse>) -> Option<bool> {
         let mut state = self.state.lock();
         let feed = state.feeds.entry(game).or_default();
+        if seq < feed.forgotten {
+            return None;
+        }
         let first = feed.players.is_empty() && feed.spectators.is_empty();
         match pulse {
-            Some(pulse) => feed.players.push((member.clone(), pulse)),
+            Some(pulse) => feed.players.push(Seat { member: member.clone(), pulse, seq }),
             None => _ = feed.spectators.insert(member.id, member.nudges.clone()),
         }
-        first || pulse.is_some()
+        Some(first || pulse.is_some())
     }
 
     /// Takes a socket off a game, and gives the last report that has it.
@@ -130,7 +163,7 @@ impl Hub {
         let mut state = self.state.lock();
         let feed = state.feeds.get_mut(&game)?;
         let parting = feed.interest(game, now, Some(member));
-        feed.players.retain(|(other, _)| other.id != member.id);
+        feed.players.retain(|seat| seat.member.id != member.id);
         feed.spectators.remove(&member.id);
         if feed.players.is_empty() && feed.spectators.is_empty() {
             state.feeds.remove(&game);
@@ -140,21 +173,27 @@ impl Hub {
 
     /// Updates what is known of a player's socket.
     pub fn feel(&self, game: GameId, member: &Member, pulse: Pulse) {
-        let mut state = self.state.lock();
-        let players = state.feeds.get_mut(&game).into_iter().flat_map(|feed| &mut feed.players);
-        players.filter(|(other, _)| other.id == member.id).for_each(|(_, known)| *known = pulse);
+        if let Some(seat) = self.state.lock().feeds.get_mut(&game).and_then(|feed| feed.seat(member)) {
+            seat.pulse = pulse;
+        }
     }
 
-    /// The event that follows `after`, if it has come.
-    pub fn event_after(&self, game: GameId, after: Seq) -> Option<Utf8Bytes> {
-        self.state.lock().feeds.get(&game)?.log.get(after as usize).cloned()
+    /// The event that follows the last one that a socket has had, if it has come.
+    pub fn event_after(&self, game: GameId, member: &Member, after: Seq) -> Option<Utf8Bytes> {
+        let mut state = self.state.lock();
+        let feed = state.feeds.get_mut(&game)?;
+        if let Some(seat) = feed.seat(member) {
+            seat.seq = after;
+            feed.forget_what_is_read();
+        }
+        feed.log.get((after - feed.forgotten) as usize).cloned()
     }
 
     /// Adds events to a game's log and wakes its sockets. False if they would leave a gap.
     pub fn extend(&self, game: GameId, after: Seq, frames: Vec<String>, ends: bool) -> bool {
         let mut state = self.state.lock();
         let Some(feed) = state.feeds.get_mut(&game) else { return true };
-        let Some(known) = feed.log.len().checked_sub(after as usize) else { return false };
+        let Some(known) = feed.last().checked_sub(after).map(|known| known as usize) else { return false };
         if known < frames.len() {
             feed.log.extend(frames.into_iter().skip(known).map(Utf8Bytes::from));
             self.wake(game, feed, &None, None);
@@ -178,7 +217,7 @@ impl Hub {
     }
 
     fn wake(&self, game: GameId, feed: &Feed, nudge: &Nudge, except: Option<PlayerId>) {
-        for (member, _) in feed.players.iter().filter(|(member, _)| member.player != except) {
+        for Seat { member, .. } in feed.players.iter().filter(|seat| seat.member.player != except) {
             _ = member.nudges.try_send(nudge.clone());
         }
         if !feed.spectators.is_empty() {
@@ -209,5 +248,30 @@ async fn wake_spectators(state: Arc<Mutex<State>>, mut calls: mpsc::Receiver<(Ga
             from = last + 1;
             tokio::task::yield_now().await;
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const GAME: GameId = GameId(1);
+    const PULSE: Option<Pulse> = Some(Pulse { heard_at: Time::ZERO, rtt_ms: None });
+
+    #[test]
+    fn an_event_is_kept_until_every_socket_has_had_it() {
+        let (hub, _) = Hub::new();
+        let [quick, slow, spectator, late] = [1, 2, 3, 4].map(|id| hub.enter(Some(PlayerId(id)), mpsc::channel(1).0));
+        let next =
+            |member, after| hub.event_after(GAME, member, after).map(|frame| frame.as_str().parse::<Seq>().unwrap());
+        for (member, pulse) in [(&quick, PULSE), (&slow, PULSE), (&spectator, None)] {
+            hub.watch(GAME, member, 0, pulse).unwrap();
+        }
+        assert!(hub.extend(GAME, 0, (1..=40).map(|seq| seq.to_string()).collect(), false));
+        assert_eq!([next(&quick, 39), next(&slow, 20), next(&spectator, 0)], [40, 21, 1].map(Some));
+        hub.unwatch(GAME, &spectator, Time::ZERO);
+        assert_eq!([next(&quick, 40), next(&slow, 20)], [None, Some(21)]);
+        assert_eq!([11, 12].map(|seq| hub.watch(GAME, &late, seq, None)), [None, Some(false)]);
+        assert_eq!((next(&late, 12), hub.interest(GAME, Time::ZERO).unwrap().have), (Some(13), 40));
     }
 }

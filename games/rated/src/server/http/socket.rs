@@ -165,7 +165,7 @@ impl Session {
 
     async fn send_events(&mut self) -> Option<()> {
         while let Some(watching) = &mut self.watching
-            && let Some(event) = self.node.hub.event_after(watching.game, watching.seq)
+            && let Some(event) = self.node.hub.event_after(watching.game, &self.member, watching.seq)
         {
             watching.seq += 1;
             self.send(Message::Text(event)).await?;
@@ -291,8 +291,14 @@ impl Session {
         match answer {
             Answer::CatchUp { frames, seq, players } => {
                 let as_player = self.member.player.is_some_and(|player| players.contains(&player));
+                let Some(is_news) = self.node.hub.watch(game, &self.member, seq, as_player.then_some(self.pulse))
+                else {
+                    // The game has gone far on since the answer, so only a snapshot will do.
+                    self.watch(game, None);
+                    return Some(());
+                };
                 self.watching = Some(Watching { game, seq, as_player });
-                if self.node.hub.watch(game, &self.member, as_player.then_some(self.pulse)) {
+                if is_news {
                     self.node.follow(self.node.hub.interest(game, self.node.host.now()));
                 }
                 for frame in frames {
