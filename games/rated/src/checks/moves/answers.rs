@@ -19,7 +19,8 @@ impl Hearing<'_> {
         match (code, self.standing) {
             (Code::Illegal, _) => self.line.allows(self.case, request.ply, &request.uci) != Some(true),
             (Code::GameOver, Some(game)) => game.is_over(),
-            (Code::StalePly, Some(game)) => request.ply != game.ply,
+            // A bot moves only at a ply that it was shown, so a game that is behind it is a deposed owner's copy.
+            (Code::StalePly, Some(game)) => request.ply < game.ply,
             (Code::NotYourTurn, Some(game)) => self.case.mover(game.ply) != self.side,
             _ => false,
         }

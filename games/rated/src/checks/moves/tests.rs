@@ -149,6 +149,8 @@ fn a_move_is_refused_only_for_a_reason_that_holds() {
     assert_eq!(broken(opened().play(1, refused("e7e4", Code::Illegal, None))), None);
     assert_eq!(broken(opened().play(0, refused("e7e5", Code::NotYourTurn, standing(1, None)))), None);
     breaks(opened().play(1, refused("e7e5", Code::Illegal, None)), "answer");
+    assert_eq!(broken(opened().play(1, refused("e7e5", Code::StalePly, standing(2, None)))), None);
+    breaks(opened().play(1, refused("e7e5", Code::StalePly, standing(0, None))), "answer");
     for code in [Code::StalePly, Code::NotYourTurn, Code::GameOver, Code::MoveIdReused] {
         breaks(opened().play(1, refused("e7e5", code, standing(1, None))), "answer");
     }
