@@ -47,7 +47,13 @@ impl Hearing<'_> {
         }
     }
 
-    pub(super) fn has_taken_effect(&self, action: Action) -> bool {
+    pub(super) fn may_grant(&self, ActionRequest { action, ply }: ActionRequest) -> bool {
+        // An offer or a refusal that was held up must not land in a position that its player never meant.
+        let is_stale = |game: Standing| !game.is_over() && ply.is_some_and(|ply| ply != game.ply);
+        self.has_taken_effect(action) && !self.standing.is_some_and(is_stale)
+    }
+
+    fn has_taken_effect(&self, action: Action) -> bool {
         use Termination::*;
         let Some(Standing { draw_offer, result, termination, .. }) = self.standing else { return false };
         let lost = if self.side == Color::White { GameResult::BlackWins } else { GameResult::WhiteWins };

@@ -141,7 +141,7 @@ impl Game {
                 let hearing = Hearing { case, line: &self.line, side, standing };
                 let (is_right, answer) = match refusal {
                     Some(code) => (hearing.may_refuse_action(request, code), format!("refused as {code:?}")),
-                    None => (hearing.has_taken_effect(request.action), "granted".into()),
+                    None => (hearing.may_grant(request), "granted".into()),
                 };
                 case.verify(judge, "answer", is_right, || {
                     format!("{side:?}'s {request:?} was {answer}, with {standing:?}")
