@@ -33,6 +33,7 @@ fn world() {
 #[test]
 fn rated() {
     sweep(&["rated-half-rtt", "rated-failover", "rated-zombie", "--seeds", "0..1"]);
+    sweep(&["rated-flags-in-an-outage", "rated-claims-in-an-outage", "--seeds", "0..1"]);
     sweep(&["rated-chaos", "--seeds", "0..20"]);
     replay_regressions("rated");
 }

@@ -59,6 +59,7 @@ pub(crate) enum Play {
 /// What an answer says of its game.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Standing {
+    pub seq: Seq,
     pub ply: Ply,
     pub draw_offer: Option<Color>,
     pub result: GameResult,
@@ -66,8 +67,8 @@ pub(crate) struct Standing {
 }
 
 impl Standing {
-    pub(crate) fn of(&GameView { ply, draw_offer, result, termination, .. }: &GameView) -> Self {
-        Self { ply, draw_offer, result, termination }
+    pub(crate) fn of(&GameView { seq, ply, draw_offer, result, termination, .. }: &GameView) -> Self {
+        Self { seq, ply, draw_offer, result, termination }
     }
 
     pub(crate) fn is_over(self) -> bool {

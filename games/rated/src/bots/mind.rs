@@ -114,11 +114,14 @@ impl Mind {
             _ if self.random.random_bool(IDLE_DRAW_OFFERS) => Some(Action::OfferDraw),
             _ => CHEEKY.choose(&mut self.random).copied().filter(|_| self.random.random_bool(CHEEK)),
         };
+        let dawdles = self.role == Role::Dawdler && position.ply >= 2;
         let think = match ending {
             // Only the server's timer can end this game.
             _ if flags && self.random.random() => left + PATIENCE,
             // Around the very instant that the flag is due, on either side of it.
-            _ if flags => (left + between(&mut self.random, 0, 700)).saturating_sub(Duration::from_millis(250)),
+            _ if flags || dawdles => {
+                (left + between(&mut self.random, 0, 700)).saturating_sub(Duration::from_millis(250))
+            }
             Some(Ending::Resigns(_) | Ending::Agreed | Ending::Repetition) => PATIENCE.min(left / 3),
             _ if first == Some(Action::Abort) && position.ply < 2 => PATIENCE,
             _ => self.think(position, left),

@@ -33,6 +33,7 @@ pub(crate) enum Role {
     LagCheat,
     RageQuitter,
     NoShow,
+    Dawdler,
     Canceller,
     Engine,
 }

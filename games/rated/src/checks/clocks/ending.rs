@@ -37,8 +37,8 @@ impl Game {
             // A sign of life that crossed the claim on its way does not count.
             let present_at = self.seats[!by as usize].present_at.filter(|at| *at + TOLERANCE < self.decided_at);
             let restarted = self.waits_restarted(court, self.decided_at - ABANDONED_AFTER);
-            let away =
-                [present_at, self.taken_over, restarted].into_iter().flatten().max().map(|at| self.decided_at - at);
+            let until = self.last_renewal(court, judge.now()).map_or(self.decided_at, |at| at.min(self.decided_at));
+            let away = [present_at, self.taken_over, restarted].into_iter().flatten().max().map(|at| until - at);
             let tolerance =
                 TOLERANCE + court.outages.drift(ABANDONED_AFTER, self.decided_at - ABANDONED_AFTER, judge.now());
             self.verify(court, judge, "true-flag", away.is_none_or(|away| away + tolerance >= ABANDONED_AFTER), || {
@@ -53,6 +53,12 @@ impl Game {
     fn waits_restarted(&self, court: &Court<'_>, from: Time) -> Option<Time> {
         let (owner, _) = self.owner.as_ref()?;
         court.outages.owed(owner, from, self.decided_at, TOLERANCE).map(|owed| owed.end).max()
+    }
+
+    /// If the owner decided in an outage that it had yet to notice, the latest that it can have renewed before that.
+    fn last_renewal(&self, court: &Court<'_>, now: Time) -> Option<Time> {
+        let (owner, _) = self.owner.as_ref()?;
+        court.outages.owed(owner, self.decided_at, now, TOLERANCE).map(|owed| owed.start + owed.last_renewal).min()
     }
 
     fn judge_forfeit(&self, court: &Court<'_>, limit: Duration, judge: &mut Judge<'_>) {

@@ -190,7 +190,9 @@ impl Game {
             Claim::Published { ply, .. } if from_owner && ply == self.ply && self.turn.is_unpublished() => {
                 self.turn.start(node, now);
             }
-            Claim::Decided { .. } if from_owner => self.decided_at = now,
+            Claim::Decided { rtt_ms, .. } if from_owner => {
+                (self.decided_at, self.turn.stated_rtt) = (now, Some(ms(rtt_ms.unwrap_or(0))));
+            }
             Claim::HandedOver { .. } if from_owner => _ = self.turn.handed_over.get_or_insert(now),
             Claim::Resumed { ply, used_ms, .. } if from_owner && ply == self.ply => {
                 self.resumed(court, node, ms(used_ms), judge);

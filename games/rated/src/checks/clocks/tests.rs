@@ -3,7 +3,7 @@ use simul_kit::{FaultKind, Trial};
 use super::*;
 use crate::checks::examples::*;
 use crate::claims::Origin;
-use crate::protocol::{Moved, Refunded, Termination};
+use crate::protocol::{Ended, Moved, Refunded, Termination};
 
 type History = Trial<ClockFairness>;
 
@@ -47,6 +47,13 @@ fn flag() -> Event {
     white_loses(3, 2, Termination::Timeout, Clocks { white_ms: 0, black_ms: 60_000 })
 }
 
+/// Black claims the win.
+fn abandoned() -> Event {
+    let clocks = Clocks { white_ms: 60_000, black_ms: 60_000 };
+    let Event::GameOver(ended) = white_loses(3, 2, Termination::Abandonment, clocks) else { unreachable!() };
+    Event::GameOver(Ended { by: Some(Color::Black), ..ended })
+}
+
 #[test]
 fn a_fair_turn_passes_and_counts_under_each_clause() {
     let result = moves(&mut white_to_move(LagPolicy::Refilling), 3100, 100).commit(charged(2000, 200)).finish();
@@ -62,6 +69,18 @@ fn too_little_credit_and_too_much_both_fail() {
     assert_eq!(verdict(charged(2011, 189)).as_deref(), Some("enough-credit"));
     assert_eq!(verdict(charged(1799, 401)).as_deref(), Some("bounded-credit"));
     assert_eq!(verdict(charged(1500, 200)).as_deref(), Some("bounded-credit"), "a credit that is not stated");
+}
+
+#[test]
+fn a_credit_is_no_more_than_the_policy_gives_for_the_round_trip_that_the_owner_measured() {
+    let verdict = |rtt_ms| {
+        let mut trial = white_to_move(LagPolicy::HalfRtt);
+        moves(&mut trial, 3100, 100).node("rated-1", Claim::Decided { game: GAME, seq: 3, rtt_ms });
+        broken(trial.commit(charged(2100, 100)))
+    };
+    assert_eq!(verdict(Some(200)), None);
+    assert_eq!(verdict(Some(198)).as_deref(), Some("bounded-credit"));
+    assert_eq!(verdict(None).as_deref(), Some("bounded-credit"));
 }
 
 #[test]
@@ -191,9 +210,16 @@ fn only_a_request_that_came_straight_through_is_a_sign_of_life() {
         journey.disturbed = disturbed;
         trial.at(2000).send(white(), Fact::Play(GAME, Play::Asked), journey).at(35_000);
         trial.node("rated-1", Claim::Decided { game: GAME, seq: 3, rtt_ms: None });
-        let clocks = Clocks { white_ms: 60_000, black_ms: 60_000 };
-        let Event::GameOver(mut ended) = white_loses(3, 2, Termination::Abandonment, clocks) else { unreachable!() };
-        ended.by = Some(Color::Black);
-        assert_eq!(broken(trial.commit(Event::GameOver(ended))).as_deref(), verdict);
+        assert_eq!(broken(trial.commit(abandoned())).as_deref(), verdict);
+    }
+}
+
+#[test]
+fn an_absence_stops_counting_in_an_outage_that_the_owner_has_yet_to_notice() {
+    for (outage_at, verdict) in [(28_500, Some("true-flag")), (29_500, None)] {
+        let (mut trial, pause) = (white_to_move(LagPolicy::Refilling), Fault::new(FaultKind::Pause, Some("store")));
+        trial.at(outage_at).start_fault(&pause).at(30_100);
+        trial.node("rated-1", Claim::Decided { game: GAME, seq: 3, rtt_ms: None }).at(33_000).end_fault(&pause);
+        assert_eq!(broken(trial.commit(abandoned())).as_deref(), verdict);
     }
 }

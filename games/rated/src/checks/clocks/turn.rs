@@ -6,7 +6,7 @@ use std::time::Duration;
 use simul_kit::{Judge, Link, Plot, Time, Transit};
 
 use super::bar::Bill;
-use super::{Court, FULL_QUOTA, Game, HOP, TOLERANCE};
+use super::{Court, FULL_QUOTA, Game, HOP, TOLERANCE, Terms};
 use crate::checks::ms;
 use crate::checks::outages::GAP;
 use crate::protocol::{Color, Moved};
@@ -66,6 +66,8 @@ pub(super) struct Turn {
     pub dialled: bool,
     /// The mover's socket closed, perhaps over a move that a node had yet to read.
     pub line_broke: bool,
+    /// The round trip that the owner went by when it last settled on something to write.
+    pub stated_rtt: Option<Duration>,
     /// From the event that is being judged.
     pub bill: Option<Bill>,
     /// Those that its refunds were for.
@@ -100,6 +102,7 @@ impl Turn {
             first_attempt: None,
             dialled: false,
             line_broke: false,
+            stated_rtt: None,
             bill: None,
             outages: Vec::new(),
             committed: now,
@@ -224,8 +227,10 @@ impl Game {
             format!("move {ply} was accepted with a charge of {charged:?} and {} ms on the clock", before[side])
         });
         let quota = self.seats[side as usize].quota;
-        self.verify(court, judge, "bounded-credit", credit <= quota.min(court.terms.cap), || {
-            format!("move {ply} was credited {credit:?}, with a cap of {:?} and {quota:?} of quota", court.terms.cap)
+        let Terms { rtt_divisor, cap, .. } = court.terms;
+        let most = self.turn.stated_rtt.map_or(cap, |rtt| cap.min(rtt / rtt_divisor));
+        self.verify(court, judge, "bounded-credit", credit <= quota.min(most), || {
+            format!("move {ply} was credited {credit:?}, where the policy gives {most:?}, with {quota:?} of quota")
         });
         if judge.sees_everything() {
             self.judge_by_the_wire(court, moved, judge);

@@ -38,6 +38,8 @@ impl Hearing<'_> {
             (OfferDraw | AcceptDraw | DeclineDraw | ClaimDraw, Code::StalePly) => {
                 ply.is_some_and(|ply| ply != game.ply)
             }
+            // The retry of a refusal that took effect is granted again.
+            (DeclineDraw, Code::NoDrawOffer) if self.line.offers.has_declined(self.side, game.seq, game.ply) => false,
             (AcceptDraw | DeclineDraw, Code::NoDrawOffer) => game.draw_offer != Some(!self.side),
             (OfferDraw, Code::AlreadyOffered) => self.line.offers.may_have_been_declined(self.side, game.ply),
             (Abort, Code::TooLate) => game.ply >= 2,
@@ -55,7 +57,7 @@ impl Hearing<'_> {
 
     fn has_taken_effect(&self, action: Action) -> bool {
         use Termination::*;
-        let Some(Standing { draw_offer, result, termination, .. }) = self.standing else { return false };
+        let Some(Standing { seq, ply, draw_offer, result, termination }) = self.standing else { return false };
         let lost = if self.side == Color::White { GameResult::BlackWins } else { GameResult::WhiteWins };
         match action {
             Action::Resign => (termination, result) == (Resignation, lost),
@@ -66,7 +68,11 @@ impl Hearing<'_> {
             Action::ClaimDraw => matches!(termination, ThreefoldRepetition | FiftyMoves),
             Action::AcceptDraw => termination == Agreement,
             Action::OfferDraw => termination == Agreement || draw_offer == Some(self.side),
-            Action::DeclineDraw => termination == Ongoing && draw_offer != Some(!self.side),
+            Action::DeclineDraw => {
+                let offers = &self.line.offers;
+                let is_logged = !offers.are_all_known || offers.has_declined(self.side, seq, ply);
+                termination == Ongoing && draw_offer != Some(!self.side) && is_logged
+            }
             Action::Rematch => termination != Ongoing,
         }
     }

@@ -6,8 +6,8 @@ use crate::protocol::{Color, DrawNote, Ply, Seq};
 pub(super) struct Offers {
     /// Only the store's claims give every event. A client may be sent a view in their place.
     pub are_all_known: bool,
-    /// Each offer, and where in the log it was declined.
-    made: Vec<(DrawNote, Option<Seq>)>,
+    /// Each offer, and the event that declined it.
+    made: Vec<(DrawNote, Option<DrawNote>)>,
 }
 
 impl Offers {
@@ -18,7 +18,8 @@ impl Offers {
     /// Whose offer stood after event `seq`, with `ply` moves made. An offer lapses when the other side moves.
     pub(super) fn standing(&self, case: &Case, seq: Seq, ply: Ply) -> Option<Color> {
         let (offer, declined) = self.made.iter().rfind(|(offer, _)| offer.seq <= seq)?;
-        let is_open = declined.is_none_or(|at| at > seq) && (offer.ply..ply).all(|ply| case.mover(ply) == offer.by);
+        let is_open = declined.as_ref().is_none_or(|answer| answer.seq > seq)
+            && (offer.ply..ply).all(|ply| case.mover(ply) == offer.by);
         is_open.then_some(offer.by)
     }
 
@@ -33,13 +34,18 @@ impl Offers {
     /// Closes the opponent's offer, and says whether one stood.
     pub(super) fn decline(&mut self, case: &Case, note: &DrawNote) -> bool {
         let stood = self.standing(case, note.seq, note.ply) == Some(!note.by);
-        self.made.last_mut().into_iter().for_each(|(_, declined)| *declined = Some(note.seq));
+        self.made.last_mut().into_iter().for_each(|(_, declined)| *declined = Some(note.clone()));
         stood
     }
 
     pub(super) fn may_have_been_declined(&self, side: Color, ply: Ply) -> bool {
-        let is_it =
-            |(offer, declined): &(DrawNote, Option<Seq>)| (offer.by, offer.ply) == (side, ply) && declined.is_some();
-        !self.are_all_known || self.made.iter().any(is_it)
+        let mut declined = self.made.iter().filter(|(_, declined)| declined.is_some());
+        !self.are_all_known || declined.any(|(offer, _)| (offer.by, offer.ply) == (side, ply))
+    }
+
+    /// Whether `side` is known to have declined an offer at `ply`, by event `seq`.
+    pub(super) fn has_declined(&self, side: Color, seq: Seq, ply: Ply) -> bool {
+        let mut answers = self.made.iter().filter_map(|(_, declined)| declined.as_ref());
+        answers.any(|answer| (answer.by, answer.ply) == (side, ply) && answer.seq <= seq)
     }
 }

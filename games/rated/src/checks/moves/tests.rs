@@ -164,8 +164,6 @@ fn an_action_is_refused_only_for_a_reason_that_holds_and_granted_only_with_its_e
         (Action::OfferDraw, Some(Code::StalePly), standing(2, None), standing(1, None)),
         (Action::Abort, Some(Code::TooLate), standing(2, None), standing(1, None)),
         (Action::OfferDraw, None, of_black, standing(1, None)),
-        (Action::DeclineDraw, None, standing(1, None), of_white),
-        (Action::DeclineDraw, None, standing(1, None), standing(2, None)),
     ] {
         let ruled = |standing| Play::Ruled { request: ActionRequest { action, ply: Some(1) }, refusal, standing };
         assert_eq!(broken(opened().play(1, ruled(right))), None, "{action:?}");
@@ -179,6 +177,24 @@ fn an_action_is_refused_only_for_a_reason_that_holds_and_granted_only_with_its_e
     let thrice = "g1f3 g8f6 f3g1 f6g8 g1f3 g8f6 f3g1 f6g8";
     assert_eq!(broken(committed(thrice).play(0, claim(7))), None);
     breaks(committed(thrice).play(0, claim(8)), "answer");
+}
+
+#[test]
+fn a_refusal_of_a_draw_is_granted_once_it_is_in_the_log_and_only_then() {
+    let verdict = |refusal, seq, standing: Option<Standing>| {
+        let (mut trial, note) = (opened(), |seq, by| DrawNote { game_id: GAME, seq, ply: 1, by });
+        trial.play(0, Play::Acted(Action::OfferDraw)).commit(Event::DrawOffered(note(2, Color::White)));
+        trial.play(1, Play::Acted(Action::DeclineDraw)).commit(Event::DrawDeclined(note(3, Color::Black)));
+        let request = ActionRequest { action: Action::DeclineDraw, ply: Some(1) };
+        broken(trial.play(1, Play::Ruled { request, refusal, standing: standing.map(|it| Standing { seq, ..it }) }))
+    };
+    let (no_offer, open) = (Some(Code::NoDrawOffer), standing(1, None));
+    assert_eq!([verdict(None, 3, open), verdict(no_offer, 1, open)], [None, None]);
+    for (refusal, seq, standing) in
+        [(None, 1, open), (no_offer, 3, open), (None, 3, standing(1, Some(Color::White))), (None, 4, standing(2, None))]
+    {
+        assert_eq!(verdict(refusal, seq, standing).as_deref(), Some("answer"), "{refusal:?} after event {seq}");
+    }
 }
 
 #[test]
