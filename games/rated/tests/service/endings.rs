@@ -166,6 +166,21 @@ async fn a_player_who_is_left_alone_is_told_and_may_claim_the_win() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_absence_counts_from_the_last_sign_of_life_though_the_socket_stays_open() {
+    let rig = Rig::start(1).await;
+    let game = rig.game("e2e4 e7e5").await;
+    let watch = format!("?game_id={}", game.id);
+    let (mut white, _black) = (game.white.socket(&watch).await, game.black.socket(&watch).await);
+    rig.wait(4500).await;
+    game.black.machine.set(|link| link.one_way_ms = 600_000);
+    let cut_at = rig.now_ms();
+    let wait_ms = white.next("opponent_disconnected").await["claim_in_ms"].as_u64().unwrap();
+    // The last pong came at most 2 s before the cut.
+    let claimable_ms = rig.now_ms() + wait_ms - cut_at;
+    assert!((28_000..=30_000).contains(&claimable_ms), "{claimable_ms}");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_rematch_swaps_the_colours_if_both_ask_within_20_seconds() {
     let rig = Rig::start(2).await;
     let game = rig.game("e2e4").await;

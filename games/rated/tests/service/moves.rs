@@ -76,6 +76,22 @@ async fn of_different_moves_at_once_one_is_committed() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_player_who_floods_a_game_is_turned_away_and_the_opponent_is_not() {
+    let rig = Rig::start(1).await;
+    let game = rig.game("e2e4 e7e5").await;
+    rig.machine("store").set(|store| store.disk_ms = 300);
+    let resignation = async {
+        rig.wait(50).await;
+        game.act(&game.black, "resign").await
+    };
+    let (flood, resignation) = tokio::join!(join_all((0..20).map(|_| game.send(&game.white, 2, "g1f3"))), resignation);
+    let waits = flood.iter().filter(|answer| answer.status != 200).map(|answer| answer.refused(429, "rate_limited"));
+    // One is being written, and 16 wait behind it.
+    assert_eq!(waits.map(|refusal| refusal["retry_after_ms"].clone()).collect::<Vec<_>>(), [100; 3]);
+    resignation.is(200);
+}
+
+#[tokio::test(start_paused = true)]
 async fn report_5_a_retry_gets_the_first_answer_however_late() {
     let rig = Rig::start(1).await;
     let game = rig.game("f2f3 e7e5").await;

@@ -36,3 +36,12 @@ fn a_file_has_one_user_at_a_time() {
     drop(first);
     assert!(Database::open(&path).is_ok());
 }
+
+/// Stored turns carry their game's shard, and nodes of two releases share a cluster during an upgrade.
+#[test]
+fn games_and_pools_keep_their_shards() {
+    assert_eq!([0, 31, 70].map(|id| shard_of(GameId(id))), [0, 31, 6]);
+    let pools = [("1+0", false), ("3+2", true), ("15+10", false)];
+    let pools = pools.map(|(control, rated)| Pool { time_control: control.parse().unwrap(), rated });
+    assert_eq!(pools.map(shard_of_pool), [7, 11, 7]);
+}
