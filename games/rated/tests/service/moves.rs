@@ -91,6 +91,19 @@ async fn a_player_who_floods_a_game_is_turned_away_and_the_opponent_is_not() {
     resignation.is(200);
 }
 
+/// Until then the owner cannot know that it is not the one behind.
+#[tokio::test(start_paused = true)]
+async fn a_move_for_a_later_ply_is_refused_only_once_the_store_has_confirmed_the_owner() {
+    let rig = Rig::start(1).await;
+    let game = rig.game("e2e4 e7e5").await;
+    rig.machine("store").set(|store| store.disk_ms = 300);
+    for (ply, waits) in [(0, false), (4, true)] {
+        let sent_at = rig.now_ms();
+        game.send(&game.white, ply, "g1f3").await.refused(409, "stale_ply");
+        assert_eq!(rig.now_ms() - sent_at >= 300, waits, "ply {ply}");
+    }
+}
+
 #[tokio::test(start_paused = true)]
 async fn report_5_a_retry_gets_the_first_answer_however_late() {
     let rig = Rig::start(1).await;
