@@ -97,6 +97,8 @@ async fn a_move_for_a_later_ply_is_refused_only_once_the_store_has_confirmed_the
     let rig = Rig::start(1).await;
     let game = rig.game("e2e4 e7e5").await;
     rig.machine("store").set(|store| store.disk_ms = 300);
+    // No time has passed since the store confirmed the last move.
+    rig.wait(100).await;
     for (ply, waits) in [(0, false), (4, true)] {
         let sent_at = rig.now_ms();
         game.send(&game.white, ply, "g1f3").await.refused(409, "stale_ply");
