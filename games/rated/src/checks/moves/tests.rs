@@ -164,6 +164,7 @@ fn an_action_is_refused_only_for_a_reason_that_holds_and_granted_only_with_its_e
         (Action::OfferDraw, Some(Code::StalePly), standing(2, None), standing(1, None)),
         (Action::Abort, Some(Code::TooLate), standing(2, None), standing(1, None)),
         (Action::OfferDraw, None, of_black, standing(1, None)),
+        (Action::OfferDraw, None, of_black, standing(2, Some(Color::Black))),
     ] {
         let ruled = |standing| Play::Ruled { request: ActionRequest { action, ply: Some(1) }, refusal, standing };
         assert_eq!(broken(opened().play(1, ruled(right))), None, "{action:?}");
