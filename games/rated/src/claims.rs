@@ -26,6 +26,8 @@ pub enum Claim {
     },
     /// Store: an event entered its game's log.
     Committed { event: Event, epoch: u64 },
+    /// Store: a writer that is no node is about to put a refund in this place.
+    Intruded { game: GameId, seq: Seq },
     /// Store: one player's rating changed. A game or a correction gives two of these, White's first.
     Rated {
         game: GameId,

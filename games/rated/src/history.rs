@@ -170,6 +170,8 @@ pub(crate) struct Finding {
     pub found: Value,
     /// When the case began.
     pub began: Time,
+    /// The answer is due only if the store's clock has been right since this time.
+    pub store_clock_from: Option<Time>,
     /// The answer is due only if no fault has struck since this time.
     pub calm_from: Option<Time>,
 }
@@ -194,6 +196,7 @@ pub(crate) enum Topic {
     Sockets,
     Limits,
     FairPlay,
+    TwoOwners,
 }
 
 impl Lobby {

@@ -31,11 +31,11 @@ pub mod internals {
     pub use crate::rules::pairing::Pool;
     pub use crate::rules::rating::after_period;
     pub use crate::rules::table::{Arrival, Table, Verdict};
-    pub use crate::server::processes;
     pub use crate::server::store::ops::*;
     pub use crate::server::store::postgres::Server as Postgres;
     pub use crate::server::store::remote::serve as serve_store;
     pub use crate::server::store::sqlite::{CommitsInDoubt, Database};
     pub use crate::server::store::{Backend, Store};
+    pub use crate::server::{Intruder, processes};
     pub use crate::settings::Settings;
 }

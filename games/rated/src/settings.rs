@@ -1,5 +1,7 @@
 //! The `[rated]` table of a scenario.
 
+use std::num::NonZeroU32;
+
 use serde::{Deserialize, Serialize};
 
 /// How the rated service is set up in a simulation.
@@ -12,11 +14,19 @@ pub struct Settings {
     pub lag_policy: LagPolicy,
     /// The bearer token that opens the fair-play review queue.
     pub operator_token: String,
+    /// A second writer takes this timed move's place in its game's log. They are counted from 1, over all games.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conflict_at_move: Option<NonZeroU32>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { nodes: NodeCount(1), lag_policy: LagPolicy::default(), operator_token: "operator".into() }
+        Self {
+            nodes: NodeCount(1),
+            lag_policy: LagPolicy::default(),
+            operator_token: "operator".into(),
+            conflict_at_move: None,
+        }
     }
 }
 

@@ -99,6 +99,7 @@ pub(super) fn game_of(fact: &Fact) -> Option<GameId> {
         Fact::Play(game, _)
         | Fact::Claim(
             Claim::Started { game, .. }
+            | Claim::Intruded { game, .. }
             | Claim::Decided { game, .. }
             | Claim::Published { game, .. }
             | Claim::Loaded { game, .. }

@@ -1,7 +1,7 @@
 //! `promises`: each request of `rated.examiner` gets the one answer that the service's documentation allows.
 //!
 //! The examiner knows what is due but not what the faults did, so a wrong answer is excused here, and in two ways only.
-//! Any case rests on the store's clock, by which challenges, cooldowns and rematches run out. A case that times the
+//! Most cases rest on the store's clock, by which challenges, cooldowns and rematches run out. A case that times the
 //! server or waits for a notice also needs calm.
 
 use std::time::Duration;
@@ -20,7 +20,7 @@ const LARGEST_MESSAGE: u64 = 8192;
 #[derive(Default)]
 pub(super) struct Promises {
     outages: Outages,
-    /// When a node last gave a game up, which starts that game's waits again.
+    /// When a node last gave a game up or had to load it again, which starts that game's waits again.
     handed_over: Option<Time>,
 }
 
@@ -39,6 +39,7 @@ impl Check for Promises {
         "sockets",
         "limits",
         "fair-play",
+        "two-owners",
     ];
     const ONLY_IF_FED: bool = true;
     const PROMISE: &'static str = "Each request of the examiner gets the one answer that the service's rules allow.";
@@ -58,13 +59,14 @@ impl Check for Promises {
         ("sockets", "Catch-ups, bad frames, pings and closing follow the protocol."),
         ("limits", "A player's requests, sockets and challenges stop at their limits."),
         ("fair-play", "Only even move times open a review, and confirming it takes back only the suspect's gain."),
+        ("two-owners", "As a game changes owners, no node denies what another has granted."),
     ];
     const NEEDS: &'static str = "an examiner that gets an answer while no fault is in force";
     type Event = Fact;
 
     fn observe(&mut self, entry: &Entry<'_, Fact>, judge: &mut Judge<'_>) {
         match (entry.event, entry.actor.bot()) {
-            (Fact::Claim(Claim::HandedOver { .. }), _) => self.handed_over = Some(entry.at),
+            (Fact::Claim(Claim::HandedOver { .. } | Claim::Intruded { .. }), _) => self.handed_over = Some(entry.at),
             (Fact::Lobby(Lobby::Examined(finding)), Some(bot)) => self.judge(finding, bot, judge),
             _ => {}
         }
@@ -95,7 +97,7 @@ impl Promises {
     }
 
     fn excuse(&self, finding: &Finding, bot: BotId, judge: &mut Judge<'_>) -> Option<&'static str> {
-        if self.outages.store_clock_wrong(finding.began, judge.now()) {
+        if finding.store_clock_from.is_some_and(|from| self.outages.store_clock_wrong(from, judge.now())) {
             return Some("store-clock-wrong");
         }
         let from = finding.calm_from?;
@@ -133,6 +135,7 @@ fn clause(topic: Topic) -> &'static str {
         Topic::Sockets => "sockets",
         Topic::Limits => "limits",
         Topic::FairPlay => "fair-play",
+        Topic::TwoOwners => "two-owners",
     }
 }
 
@@ -162,7 +165,9 @@ mod tests {
     fn finding(topic: Topic, found: u32, calm_from: Option<Time>) -> Lobby {
         let question = "a question".into();
         let due = json!(1);
-        Lobby::Examined(Box::new(Finding { topic, question, due, found: found.into(), began: Time::ZERO, calm_from }))
+        let found = found.into();
+        let began = Time::ZERO;
+        Lobby::Examined(Box::new(Finding { topic, question, due, found, began, store_clock_from: None, calm_from }))
     }
 
     fn trial() -> Trial<Promises> {
@@ -187,12 +192,26 @@ mod tests {
     #[test]
     fn a_wrong_answer_breaks_the_clause_of_its_topic() {
         use Topic::*;
-        let topics =
-            [BadInput, Tickets, Challenges, Chat, Rules, Records, Timers, Absence, Notices, Sockets, Limits, FairPlay];
+        let topics = [
+            BadInput, Tickets, Challenges, Chat, Rules, Records, Timers, Absence, Notices, Sockets, Limits, FairPlay,
+            TwoOwners,
+        ];
         assert_eq!(broken(&mut trial()), None);
         for (topic, clause) in topics.into_iter().zip(Promises::CLAUSES) {
             assert_eq!(broken(trial().lobby(0, finding(topic, 2, None))).as_deref(), Some(*clause));
         }
+    }
+
+    #[test]
+    fn a_wrong_clock_on_the_store_excuses_only_a_case_that_rests_on_it() {
+        let during_the_fault = |store_clock_from| {
+            let kind = FaultKind::Clock { offset: Default::default(), drift: Default::default() };
+            let Lobby::Examined(mut wrong) = finding(Topic::TwoOwners, 2, None) else { unreachable!() };
+            wrong.store_clock_from = store_clock_from;
+            broken(trial().at(1000).start_fault(&Fault::new(kind, Some("store"))).lobby(0, Lobby::Examined(wrong)))
+        };
+        assert_eq!(during_the_fault(Some(Time::ZERO)), None);
+        assert_eq!(during_the_fault(None).as_deref(), Some("two-owners"));
     }
 
     #[test]

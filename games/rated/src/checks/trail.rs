@@ -246,6 +246,7 @@ fn describe(fact: &Fact) -> Option<(Way, &'static str, Option<u32>, &str)> {
         }
         Fact::Claim(Claim::Published { ply, .. }) => (Deed, "publishes up to move", Some(*ply), ""),
         Fact::Claim(Claim::Loaded { seq, epoch, .. }) => (Loaded(*epoch), "loads the game up to event", Some(*seq), ""),
+        Fact::Claim(Claim::Intruded { seq, .. }) => (Deed, "lets a second writer take event", Some(*seq), ""),
         Fact::Claim(Claim::HandedOver { .. }) => (Deed, "hands the game over", None, ""),
         Fact::Claim(Claim::Resumed { used_ms, .. }) => (Deed, "resumes the turn; ms used:", Some(*used_ms), ""),
         Fact::Play(_, play) => match play {

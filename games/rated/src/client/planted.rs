@@ -10,5 +10,5 @@ simul_kit::planted_bugs! {
     /// The chess client holds each move for 150 ms while the player's clock runs
     holds_moves = "client-holds-moves", caught by "clock-fairness" in "rated-chaos" on seed 0;
     /// The chess client does not follow its game again after a reconnect
-    forgets_to_watch = "client-forgets-to-watch", caught by "liveness" in "rated-chaos" on seed 2;
+    forgets_to_watch = "client-forgets-to-watch", caught by "liveness" in "rated-chaos" on seed 4;
 }

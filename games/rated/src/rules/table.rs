@@ -4,6 +4,7 @@
 //! driver asks it nothing. Whatever ends a game because time passed waits for `confirmed`, the latest instant at which
 //! the owner is known to have been able to serve: otherwise an outage not yet noticed could cost a player the game.
 
+use std::cmp::Ordering;
 use std::ops::Range;
 use std::time::Duration;
 
@@ -13,7 +14,7 @@ use super::clock::{FULL_QUOTA_MS, Turn, millis};
 use super::game::{BadLog, Game};
 use super::planted::Planted;
 use crate::protocol::{
-    Action, ActionRequest, Code, Color, DrawNote, Event, MoveRequest, Refunded, ServerFrame, Termination,
+    Action, ActionRequest, Code, Color, DrawNote, Event, MoveRequest, Ply, Refunded, ServerFrame, Termination,
 };
 use crate::settings::LagPolicy;
 
@@ -114,12 +115,8 @@ impl Table {
         if let Some(verdict) = self.closed_at(arrival.at, confirmed) {
             return verdict;
         }
-        if request.ply > self.game.ply && confirmed < arrival.at {
-            // The player may know of a move that a newer owner committed.
-            return Verdict::Hold;
-        }
-        if request.ply != self.game.ply {
-            return Verdict::Refuse(Code::StalePly, "the game is at another ply");
+        if let Some(verdict) = self.out_of_place(request.ply, arrival, confirmed) {
+            return verdict;
         }
         if arrival.side != self.game.position.turn() {
             return Verdict::Refuse(Code::NotYourTurn, "the other side is to move");
@@ -132,8 +129,34 @@ impl Table {
         }
     }
 
+    /// The verdict on a request that is meant for another ply.
+    fn out_of_place(&self, ply: Ply, arrival: Arrival, confirmed: Time) -> Option<Verdict> {
+        match ply.cmp(&self.game.ply) {
+            Ordering::Equal => None,
+            Ordering::Greater if self.may_be_behind(arrival, confirmed) => Some(Verdict::Hold),
+            _ => Some(Verdict::Refuse(Code::StalePly, "the game is at another ply")),
+        }
+    }
+
+    /// Whether the player may know of an event that a newer owner committed.
+    fn may_be_behind(&self, arrival: Arrival, confirmed: Time) -> bool {
+        confirmed < arrival.at && !self.planted.old_owner_refuses
+    }
+
     /// Judges an action. A rematch is not the table's business: it is `Done` once the game is over.
     pub fn handle_action(&self, request: ActionRequest, arrival: Arrival, confirmed: Time) -> Verdict {
+        match self.judge_action(request, arrival, confirmed) {
+            // A later event could lift each of these.
+            Verdict::Refuse(Code::NoDrawOffer | Code::NoDrawToClaim | Code::TooEarly, _)
+                if self.may_be_behind(arrival, confirmed) =>
+            {
+                Verdict::Hold
+            }
+            verdict => verdict,
+        }
+    }
+
+    fn judge_action(&self, request: ActionRequest, arrival: Arrival, confirmed: Time) -> Verdict {
         let (game, side, action) = (&self.game, arrival.side, request.action);
         if game.ended().is_some_and(|ended| action == Action::Rematch || ended.was_asked_for(side, action)) {
             return Verdict::Done;
@@ -154,9 +177,7 @@ impl Table {
             }
             Action::ClaimWin if confirmed < arrival.at => Verdict::Hold,
             Action::ClaimWin => end(Termination::Abandonment),
-            _ if request.ply.is_some_and(|ply| ply != game.ply) => {
-                Verdict::Refuse(Code::StalePly, "the game is at another ply")
-            }
+            _ if let Some(verdict) = request.ply.and_then(|ply| self.out_of_place(ply, arrival, confirmed)) => verdict,
             Action::ClaimDraw => game.position.claimable_draw().map_or(
                 Verdict::Refuse(Code::NoDrawToClaim, "neither threefold repetition nor the fifty-move rule holds"),
                 end,

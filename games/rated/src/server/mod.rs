@@ -7,6 +7,7 @@ mod answers;
 mod archive;
 mod edge;
 mod http;
+mod intruder;
 mod keys;
 mod limits;
 mod metrics;
@@ -21,6 +22,7 @@ mod text;
 mod wire;
 mod workers;
 
+pub use self::intruder::Intruder;
 use self::node::Node;
 pub use self::probes::PROBES;
 pub use self::service::{Config, Service, StartError, StoreAt};

@@ -17,6 +17,8 @@ simul_kit::probes! {
     DEAD_NODE_DISMISSED = "rated.dead_node_dismissed";
     /// A node loaded a game that had been begun elsewhere.
     GAME_TAKEN_OVER = "rated.game_taken_over";
+    /// An owner could not go on with a game's log, and loaded the game again.
+    GAME_RELOADED = "rated.game_reloaded";
     /// A node gave a shard up in good order.
     SHARD_HANDED_OVER = "rated.shard_handed_over";
     /// An owner stopped its clocks because the store had confirmed nothing for 2 s.

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use simul_kit::{Host, Server};
 
+use super::intruder::Intruder;
 use super::service::{Config, Service, StoreAt, migration};
 use super::store::sqlite::{CommitsInDoubt, Database};
 use super::store::{Backend, Store, remote};
@@ -27,14 +28,22 @@ pub fn processes(settings: &Settings) -> Vec<Server> {
     });
     let in_doubt = CommitsInDoubt::default();
     let counted_bytes = Arc::<AtomicU64>::default();
-    let store = Server::new("store", move |host| store(host, in_doubt.clone(), counted_bytes.clone()));
+    let intruder = Intruder::at_move(settings.conflict_at_move);
+    let store =
+        Server::new("store", move |host| store(host, in_doubt.clone(), counted_bytes.clone(), intruder.clone()));
     nodes.chain([store]).collect()
 }
 
-async fn store(host: Host, in_doubt: CommitsInDoubt, counted_bytes: Arc<AtomicU64>) -> io::Result<()> {
+async fn store(
+    host: Host,
+    in_doubt: CommitsInDoubt,
+    counted_bytes: Arc<AtomicU64>,
+    intruder: Intruder,
+) -> io::Result<()> {
     let Some(database) = open_database(&host, in_doubt).await? else { return Ok(()) };
     let listener = host.listen(&format!("0.0.0.0:{STORE_PORT}")).await?;
-    tokio::join!(remote::serve(host.clone(), listener, database.clone()), count_bytes(&host, database, &counted_bytes));
+    let serving = remote::serve(host.clone(), listener, database.clone(), intruder);
+    tokio::join!(serving, count_bytes(&host, database, &counted_bytes));
     Ok(())
 }
 

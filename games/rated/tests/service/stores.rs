@@ -43,7 +43,7 @@ async fn remote() -> Subject {
     let host = Host::real("");
     let listener = host.listen("127.0.0.1:0").await.unwrap();
     let address = listener.local_address().unwrap().to_string();
-    host.spawn(serve_store(host.clone(), listener, database.clone()));
+    host.spawn(serve_store(host.clone(), listener, database.clone(), Intruder::default()));
     Subject::new(host, Backend::Remote(address.into()), Backend::Sqlite(database))
 }
 

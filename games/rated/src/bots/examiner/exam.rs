@@ -73,6 +73,8 @@ pub(super) struct Exam {
     pub good_until: Time,
     /// From when the case needs the servers to be free of faults, if it does.
     pub calm_from: Option<Time>,
+    /// From when the case needs the store's clock to be right, if it does.
+    pub store_clock_from: Option<Time>,
     /// Requests that withdraw what the case has opened.
     pub withdrawals: Vec<(Person, String)>,
     pub players: Vec<Person>,
@@ -93,6 +95,7 @@ impl Exam {
             random,
             good_until: if needs_calm { Time::MAX } else { began + GOOD_FOR },
             calm_from: needs_calm.then_some(began),
+            store_clock_from: Some(began),
             withdrawals: Vec::new(),
             players: Vec::new(),
             topic,
@@ -114,6 +117,12 @@ impl Exam {
         self.wait(self.now(), millis).await;
     }
 
+    /// Sends the next requests to another node.
+    pub(super) fn turn_to(&mut self, node: usize) {
+        self.node = node;
+        self.http = None;
+    }
+
     /// Text that nobody else uses, for a key or a cohort.
     pub(super) fn key(&mut self) -> String {
         format!("{:x}", self.random.random::<u64>())
@@ -124,8 +133,8 @@ impl Exam {
     }
 
     fn record(&self, question: &str, due: Value, found: Value, calm_from: Option<Time>) {
-        let finding =
-            Finding { topic: self.topic, question: question.into(), due, found, began: self.began, calm_from };
+        let Self { topic, began, store_clock_from, .. } = *self;
+        let finding = Finding { topic, question: question.into(), due, found, began, store_clock_from, calm_from };
         self.bot.host.record(Fact::Lobby(Lobby::Examined(Box::new(finding))));
     }
 
@@ -179,8 +188,7 @@ impl Exam {
         let host = self.bot.host.clone();
         host.sleep(PACE).await;
         if self.random.random_ratio(1, 8) {
-            self.node += 1;
-            self.http = None;
+            self.turn_to(self.node + 1);
         }
         let (method, path) = request.split_once(' ').expect("a request is a method and a path");
         let request = Request::builder().method(method).uri(path).body(Bytes::from(body.to_owned()));

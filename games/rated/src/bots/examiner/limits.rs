@@ -114,32 +114,34 @@ pub(super) async fn unanswered_calls(exam: &mut Exam) -> Step {
 
     send_copies(&sockets[0], &game, "e2e4", 12);
     exam.pause(MARGIN_MS).await;
-    // One more has room once the socket has been told of its player's live game.
-    expect_answers(exam, &sockets[..1], 12, between(8, 9));
+    expect_answers(exam, &sockets[..1], &game, 12, 8);
     game.ply += 1;
     exam.play(&mut game, "e7e5").await?;
 
     sockets.iter().for_each(|socket| send_copies(socket, &game, "g1f3", 8));
     opponent.send([json!({ "type": "action", "id": 0, "game_id": game.id, "body": { "type": "offer_draw" } })]);
     exam.pause(MARGIN_MS).await;
-    // How many more than 16 are taken depends on how many come after the move is written.
-    expect_answers(exam, &sockets, 32, between(16, 32));
+    expect_answers(exam, &sockets, &game, 32, 16);
     exam.expect_frames(&opponent, &["action_ack", "refused"], json!([{ "type": "action_ack" }]));
     exam.view(&game, json!({ "moves": ["e2e4", "e7e5", "g1f3"] })).await?;
     Some(())
 }
 
+/// A `watch` follows the copies. If its snapshot is still without the move, they all came while it was unanswered.
 fn send_copies(socket: &Listener, game: &Game, uci: &str, count: u32) {
-    socket.send(
-        (0..count).map(|id| json!({ "type": "move", "id": id, "game_id": game.id, "body": game.next_move(uci) })),
-    );
+    let copies =
+        (0..count).map(|id| json!({ "type": "move", "id": id, "game_id": game.id, "body": game.next_move(uci) }));
+    socket.send(copies.chain([json!({ "type": "watch", "game_id": game.id })]));
 }
 
-fn expect_answers(exam: &Exam, sockets: &[Listener], sent: usize, taken: Value) {
-    let answers: Vec<_> = sockets.iter().flat_map(|socket| socket.take(&["move_ack", "refused"])).collect();
-    let acks = answers.iter().filter(|answer| answer["type"] == "move_ack").count();
-    let limited = answers.iter().filter(|answer| answer["body"]["code"] == "rate_limited").count();
-    let due = json!({ "acknowledged": taken, "acknowledged or rate_limited": sent });
-    let found = json!({ "acknowledged": acks, "acknowledged or rate_limited": acks + limited });
-    exam.expect(&format!("the answers to {sent} copies of a move"), due, found);
+fn expect_answers(exam: &Exam, sockets: &[Listener], game: &Game, sent: usize, room: usize) {
+    let take = |types| -> Vec<_> { sockets.iter().flat_map(|socket| socket.take(types)).collect() };
+    let in_time = take(&["snapshot"]).iter().filter(|snapshot| snapshot["game"]["ply"] == game.ply).count();
+    // A copy that comes after the first answer finds room again.
+    let most = if in_time == sockets.len() { room } else { sent };
+    let acks = take(&["move_ack"]).len();
+    exam.expect(&format!("how many of {sent} copies of a move are taken"), between(room, most), acks.into());
+    let refusal = json!({ "body": { "code": "rate_limited", "retry_after_ms": between(1, 1000) } });
+    let due = vec![refusal; sent.saturating_sub(acks)];
+    exam.expect("the refusals of the other copies", due.into(), take(&["refused"]).into());
 }

@@ -14,6 +14,7 @@ mod listener;
 mod lobby;
 mod queue;
 mod sockets;
+mod takeover;
 mod timers;
 
 use std::sync::Arc;
@@ -58,12 +59,18 @@ const UNDER_FAULTS: &[Case] = cases![
     Limits: limits::challenges_sent,
 ];
 
-/// These take minutes, so they begin with the load.
+/// These take minutes, so they begin with the load. A case with a game comes several times, to have one on each node.
 const LONG: &[Case] = cases![
     Timers: timers::expiry,
     Timers: timers::flag,
     Timers: timers::flag,
     Timers: timers::flag,
+    TwoOwners: takeover::two_owners,
+    TwoOwners: takeover::two_owners,
+    TwoOwners: takeover::two_owners,
+    TwoOwners: takeover::two_owners,
+    TwoOwners: takeover::two_owners,
+    TwoOwners: takeover::two_owners,
 ];
 
 /// These time the server, or wait for notices, which a fault may lose. They all begin once the faults are over.

@@ -64,6 +64,8 @@ pub(super) async fn flag(exam: &mut Exam) -> Step {
     exam.play(&mut game, "h8h7").await?;
     exam.good_until = Time::MAX;
     exam.pause(58_000).await;
+    // A flag falls by its owner's clock.
+    exam.store_clock_from = Some(exam.now());
     let mut due_by = Time::MAX;
     while exam.view(&game, json!({})).await?["status"] == "active" && exam.now() < due_by {
         if exam.bot.host.is_stopping() {

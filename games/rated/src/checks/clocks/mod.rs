@@ -152,6 +152,7 @@ impl Game {
             Claim::Committed { event: Event::GameOver(_), .. } if is_unwitnessed => self.is_over = true,
             Claim::Committed { .. } | Claim::Resumed { .. } if is_unwitnessed => {}
             Claim::Committed { ref event, .. } => self.logged(context, event, judge),
+            Claim::Intruded { seq, .. } => self.turn.intrusion = Some(seq),
             Claim::Loaded { epoch, .. } if self.owner.as_ref().is_none_or(|(_, last)| epoch >= *last) => {
                 self.changed_owner(context, node, epoch, judge);
                 self.taken_over = self.owner.replace((node.clone(), epoch)).map(|_| now);
@@ -186,7 +187,7 @@ impl Game {
                 let next = Turn::after_commit(judge.now(), chosen, self.owner.as_ref().map(|owner| owner.0.clone()));
                 (self.ply, self.clocks, self.turn) = (moved.ply, moved.clocks, next);
             }
-            Event::ClockRefunded(refund) if refund.ply == self.ply => self.refunded(context, ms(refund.used_ms), judge),
+            Event::ClockRefunded(refund) if refund.ply == self.ply => self.refunded(context, refund, judge),
             Event::GameOver(ended) if ended.ply == self.ply => {
                 self.ended(context, ended, judge);
                 self.is_over = true;

@@ -9,6 +9,8 @@ use super::game::Game;
 use super::terms::{Context, TOLERANCE, can_time_turns};
 use super::turn::Run;
 use crate::checks::outages::RENEWAL;
+use crate::checks::units::ms;
+use crate::protocol::Refunded;
 
 /// A stopped turn waits this long for its mover.
 const WAITS_FOR_MOVER: Duration = Duration::from_secs(5);
@@ -18,9 +20,11 @@ const HELD_AT_MOST: Duration = Duration::from_secs(4);
 const STORE_TRIP: Duration = Duration::from_millis(15);
 
 impl Game {
-    /// The log says that the turn stands still, having `used` so much.
-    pub(super) fn refunded(&mut self, context: &Context<'_>, used: Duration, judge: &mut Judge<'_>) {
-        if can_time_turns(judge) {
+    /// The log says that the turn stands still, having used so much.
+    pub(super) fn refunded(&mut self, context: &Context<'_>, refund: &Refunded, judge: &mut Judge<'_>) {
+        let used = ms(refund.used_ms);
+        let is_intrusion = self.turn.intrusion == Some(refund.seq);
+        if can_time_turns(judge) && !is_intrusion {
             let bounds = self.may_have_used(context, judge.now());
             self.verify(context, judge, "outage", bounds.is_some(), || "a turn was refunded with no outage".into());
             if let Some((least, most)) = bounds {
@@ -32,7 +36,9 @@ impl Game {
         self.turn.outages = self.outages(context, judge.now());
         let turn = &mut self.turn;
         (turn.run, turn.was_refunded) = (Run::Stopped { used, since: self.decided_at }, true);
-        (turn.runner, turn.handed_over) = (self.owner.as_ref().map(|(owner, _)| owner.clone()), None);
+        turn.runner = self.owner.as_ref().map(|(owner, _)| owner.clone());
+        // After an intrusion the owner loads the game again, with a refund of its own.
+        turn.handed_over = is_intrusion.then_some(judge.now());
     }
 
     /// The least and the most that a refund at `now` may leave on the turn. None if nothing calls for a refund.

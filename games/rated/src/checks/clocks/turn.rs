@@ -6,7 +6,7 @@ use std::time::Duration;
 use simul_kit::{Time, Transit};
 
 use crate::checks::units::ms;
-use crate::protocol::{Event, Termination};
+use crate::protocol::{Event, Seq, Termination};
 
 /// Later copies of a move add nothing to the judgement.
 const MOST_ARRIVALS: usize = 16;
@@ -66,6 +66,8 @@ pub(super) struct Turn {
     pub runner: Option<Arc<str>>,
     pub was_refunded: bool,
     pub handed_over: Option<Time>,
+    /// The place of a refund that the owner did not write.
+    pub intrusion: Option<Seq>,
     /// When the mover first sent the move.
     pub first_attempt: Option<Time>,
     /// Before that, the move waited for a new connection.
@@ -94,6 +96,7 @@ impl Turn {
             runner,
             was_refunded: false,
             handed_over: None,
+            intrusion: None,
             first_attempt: None,
             dialled: false,
             line_broke: false,

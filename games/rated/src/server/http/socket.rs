@@ -64,6 +64,7 @@ pub async fn open(State(node): Shared, caller: Anyone, Params(opening): Params<O
             round_trips: VecDeque::new(),
             watching: None,
             catch_up: pending().boxed(),
+            live_game: pending().boxed(),
             calls: FuturesUnordered::new(),
         };
         if let Some(game) = game {
@@ -100,6 +101,7 @@ struct Session {
     round_trips: VecDeque<u32>,
     watching: Option<Watching>,
     catch_up: BoxFuture<'static, (GameId, Answer)>,
+    live_game: BoxFuture<'static, Option<GameId>>,
     /// Each ends in a frame for the client, or in nothing.
     calls: FuturesUnordered<BoxFuture<'static, Option<String>>>,
 }
@@ -117,7 +119,7 @@ impl Session {
         let every = if self.member.player.is_some() { PING_PLAYERS_EVERY } else { PING_STRANGERS_EVERY };
         let mut tick = node.host.sleep(every);
         let mut closed = std::pin::pin!(node.closed.child_token().cancelled_owned());
-        self.tell_of_live_game();
+        self.look_for_live_game();
         self.ping().await?;
         loop {
             tokio::select! {
@@ -131,6 +133,7 @@ impl Session {
                 Some(frame) = self.calls.next() => if let Some(frame) = frame {
                     self.send(Message::text(frame)).await?;
                 },
+                game = &mut self.live_game => self.tell_of_live_game(game).await?,
                 (game, answer) = &mut self.catch_up => self.caught_up(game, answer).await?,
                 () = ready(()), if self.unflushed => self.flush().await?,
                 message = self.socket.recv() => self.handle(message).await?,
@@ -242,7 +245,7 @@ impl Session {
 
     fn call(&mut self, id: u32, game: GameId, change: Change, ack: &'static str) -> Result<(), Refusal> {
         let caller = Some(self.member.player.ok_or_else(no_token)?);
-        if self.calls.len() > MOST_CALLS {
+        if self.calls.len() >= MOST_CALLS {
             let refusal = Code::RateLimited.because("too many unanswered calls on this socket");
             return Err(Refusal { retry_after_ms: Some(100), ..refusal });
         }
@@ -256,12 +259,15 @@ impl Session {
     }
 
     /// A player who connects may have missed the notice of their game.
-    fn tell_of_live_game(&mut self) {
+    fn look_for_live_game(&mut self) {
         let (node, Some(player)) = (self.node.clone(), self.member.player) else { return };
-        self.calls.push(Box::pin(async move {
-            let game_id = node.store.call(ReadProfile(player)).await.ok()?.ok()?.game_id?;
-            Some(json(&ServerFrame::Matched { game_id }))
-        }));
+        self.live_game = Box::pin(async move { node.store.call(ReadProfile(player)).await.ok()?.ok()?.game_id });
+    }
+
+    async fn tell_of_live_game(&mut self, game: Option<GameId>) -> Option<()> {
+        self.live_game = pending().boxed();
+        let Some(game_id) = game else { return Some(()) };
+        self.send(Message::text(json(&ServerFrame::Matched { game_id }))).await
     }
 
     fn watch(&mut self, game: GameId, after: Option<Seq>) {

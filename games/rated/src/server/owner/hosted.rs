@@ -91,6 +91,11 @@ impl Hosted {
         })
     }
 
+    /// The request whose events are being written, and those in the queue.
+    pub fn unanswered(&self) -> impl Iterator<Item = &Pending> {
+        self.write.iter().flat_map(|write| &write.cause).chain(&self.queue)
+    }
+
     /// Tells every waiting caller to try again.
     pub fn turn_away(&mut self) {
         self.queue.clear();

@@ -206,6 +206,7 @@ impl Owner {
                 Appended::Committed => self.publish(game, moment),
                 Appended::Fenced => self.host.probe(probes::STALE_OWNER_FENCED),
                 Appended::Refused => self.refuse(game),
+                Appended::Conflict if self.planted.conflict_ignored => self.publish(game, moment),
                 Appended::Conflict => self.reload(game, &"its log holds events that this node did not write"),
             }
         }
@@ -283,6 +284,7 @@ impl Owner {
     /// Forgets a game whose state cannot be trusted. The store offers it again.
     fn reload(&mut self, game: GameId, why: &dyn std::fmt::Display) {
         self.host.log(format_args!("rated: game {game} is loaded again: {why}"));
+        self.host.probe(probes::GAME_RELOADED);
         self.games.remove(&game);
         self.survey_soon();
     }

@@ -13,7 +13,7 @@ use crate::server::store::unstorable;
 use crate::server::wire::{Answer, Ask, Call, Change, Interest, Outlet, ToEdge, ToOwner, json};
 
 /// For each side, so that one player cannot crowd the other out.
-const MOST_QUEUED: usize = 16;
+const MOST_UNANSWERED: usize = 16;
 
 impl Owner {
     /// Takes a message from an edge.
@@ -38,11 +38,11 @@ impl Owner {
         let Some(hosted) = self.games.get_mut(&call.game) else { return caller.answer(Answer::Absent) };
         let side = answers::side(&hosted.table.game, &call);
         let arrival = side.map(|side| hosted.table.handle_contact(side, moment.now, call.rtt_ms));
-        let queued = hosted.queue.iter().filter(|pending| Some(pending.arrival.side) == side).count();
+        let unanswered = hosted.unanswered().filter(|pending| Some(pending.arrival.side) == side).count();
         match (call.ask, arrival) {
             (Ask::Read(read), _) => caller.answer(answers::read(&hosted.table, read, moment)),
             (Ask::Change(_), None) => caller.answer(answers::not_a_player().into()),
-            (Ask::Change(_), Some(_)) if queued >= MOST_QUEUED => {
+            (Ask::Change(_), Some(_)) if unanswered >= MOST_UNANSWERED && !self.planted.queue_unbounded => {
                 self.host.probe(probes::QUEUE_FULL);
                 let refusal = Code::RateLimited.because("too many of your requests are waiting in this game");
                 caller.answer(Refusal { retry_after_ms: Some(100), ..refusal }.into());

@@ -1,4 +1,4 @@
-//! What no fault can bring about, since fencing keeps a second writer out of a game's log.
+//! An owner that meets a second writer in a game's log.
 
 use tokio::sync::mpsc;
 

@@ -7,6 +7,7 @@ use tokio_util::codec::{Framed, LengthDelimitedCodec};
 use super::error::{StoreError, Stored};
 use super::ops::{Reply, Request};
 use super::sqlite::Database;
+use crate::server::intruder::Intruder;
 use crate::server::wire::{decode, encode};
 
 const MOST_FRAME_BYTES: usize = 256 << 20;
@@ -19,21 +20,24 @@ fn framed(stream: Stream) -> Connection {
 }
 
 /// Serves `database` until the host is stopped.
-pub async fn serve(host: Host, mut listener: Listener, database: Database) {
+pub async fn serve(host: Host, mut listener: Listener, database: Database, intruder: Intruder) {
     loop {
         tokio::select! {
             accepted = listener.accept() => if let Ok((stream, _)) = accepted {
-                host.spawn(answer(host.clone(), framed(stream), database.clone()));
+                host.spawn(answer(host.clone(), framed(stream), database.clone(), intruder.clone()));
             },
             () = host.stopping() => return,
         }
     }
 }
 
-async fn answer(host: Host, mut connection: Connection, database: Database) -> Option<()> {
+async fn answer(host: Host, mut connection: Connection, database: Database, intruder: Intruder) -> Option<()> {
     loop {
-        let requests = decode(&connection.next().await?.ok()?)?;
-        let (replies, _) = database.transact(&host, requests).await;
+        let requests: Vec<Request> = decode(&connection.next().await?.ok()?)?;
+        let intrusion = intruder.write_before(&host, &requests);
+        let unasked = intrusion.iter().len();
+        let (replies, _) = database.transact(&host, intrusion.into_iter().chain(requests).collect()).await;
+        let replies = replies.as_ref().map(|replies| &replies[unasked..]);
         connection.send(encode(&replies)).await.ok()?;
     }
 }
