@@ -1,3 +1,4 @@
+/** @param {import("simul").Bot} bot */
 export default async function (bot) {
   while (bot.running) {
     // Each second, everybody wants the next seat.

@@ -3,7 +3,7 @@ import { readFile, rename, writeFile } from "node:fs/promises";
 import { createServer } from "node:http";
 
 createServer(async (request, response) => {
-  const [, seat, player] = request.url.split("/");
+  const [, seat, player] = String(request.url).split("/");
   const file = `${process.env.DATA}/seat-${seat}`;
   const owner = await readFile(file, "utf8").catch(() => null);
   if (!owner) {
@@ -11,4 +11,4 @@ createServer(async (request, response) => {
     await rename(`${file}.${player}`, file);
   }
   response.end(owner ?? player);
-}).listen(process.env.PORT, "127.0.0.1");
+}).listen(Number(process.env.PORT), "127.0.0.1");

@@ -1,3 +1,4 @@
+/** @param {import("simul").Bot} bot */
 export default async function (bot) {
   while (bot.running) {
     try {
@@ -11,6 +12,7 @@ export default async function (bot) {
   }
 }
 
+/** @type {import("simul").Checks} */
 export const checks = {
   async "sold-once"(events, check) {
     const sales = new Map();

@@ -14,4 +14,4 @@ setInterval(save, 1000);
 createServer((request, response) => {
   sold += 1;
   response.end(JSON.stringify({ ticket: sold }));
-}).listen(process.env.PORT, "127.0.0.1");
+}).listen(Number(process.env.PORT), "127.0.0.1");

@@ -230,7 +230,10 @@ impl Tally {
         };
         let unreached: Vec<_> =
             self.probes.0.iter().filter(|(_, one)| one.times == 0).map(|(name, _)| name.clone()).collect();
-        let title = format!("{} of {} probes reached", self.probes.0.len() - unreached.len(), self.probes.0.len());
+        let title = match self.probes.0.len() {
+            0 => "What the checks examined".into(),
+            probes => format!("{} of {probes} probes reached", probes - unreached.len()),
+        };
         let unfired = self.unfired.0.iter().map(|(fault, one)| format!("{fault} in {}", counted(one.seeds, "seed")));
         let facts = [
             Fact::list("examined", times(&self.examined)),

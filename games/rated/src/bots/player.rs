@@ -15,7 +15,7 @@ use super::table::Table;
 use super::{Habits, Role, between};
 use crate::history::{Export, Fact, Lobby, Play};
 use crate::playbook::Playbook;
-use crate::protocol::{GameId, GamePage, GameView, PlayerId, Profile, Status, Termination};
+use crate::protocol::{GameId, GamePage, GameView, PlayerId, Profile, Seq, Status, Termination};
 
 const CHEAT_PONG_DELAY: Duration = Duration::from_millis(500);
 /// Longer than the opponent must wait to claim the win.
@@ -113,15 +113,18 @@ impl Player {
         if self.role == Role::NoShow {
             self.host.rest(Duration::from_millis(self.habits.time_control.no_show_ms().into()) + READ_AGAIN * 2).await;
         }
-        while !self.sit(game).await {
-            self.sulk().await;
-        }
+        let seen = loop {
+            match self.sit(game).await {
+                Some(seen) => break seen,
+                None => self.sulk().await,
+            }
+        };
         // Boxed, as is the rest of the lobby, so that a player at the board has no room set aside for it.
-        Box::pin(self.follow_up(game)).await
+        Box::pin(self.follow_up(game, seen)).await
     }
 
-    async fn follow_up(&mut self, game: GameId) -> Option<GameId> {
-        let route = Route::get("rated.catch_up", format!("/v1/games/{game}"));
+    async fn follow_up(&mut self, game: GameId, seen: Seq) -> Option<GameId> {
+        let route = Route::get("rated.catch_up", format!("/v1/games/{game}?seen={seen}"));
         let (view, tap) = self.api.insist_tapped::<Box<GameView>>(route).await;
         let view = view.ok()?;
         tap.record_received(Fact::Play(game, Play::Viewed { view: view.clone(), record: true }));
@@ -145,12 +148,13 @@ impl Player {
         next
     }
 
-    /// Whether the player stayed to the end.
-    async fn sit(&mut self, game: GameId) -> bool {
+    /// Gives the last event of the game, if the player stayed to its end.
+    async fn sit(&mut self, game: GameId) -> Option<Seq> {
         let player = Some((self.id, self.habits.moves_over));
         let mut table = Table::new(&self.host, &self.api, &mut self.socket, game, player);
         Sitting::new(&self.host, &self.playbook, self.role, &self.habits).play(&mut table).await;
-        table.leave()
+        let seen = table.seq().unwrap_or(0);
+        table.leave().then_some(seen)
     }
 
     async fn sulk(&mut self) {

@@ -308,7 +308,7 @@ impl<'a> Table<'a> {
         }
     }
 
-    fn seq(&self) -> Option<Seq> {
+    pub(super) fn seq(&self) -> Option<Seq> {
         self.client.position().map(|position| position.seq)
     }
 

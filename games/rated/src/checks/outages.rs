@@ -27,6 +27,10 @@ impl Struck {
         self.fault.target.as_deref() == Some(process) && !self.fault.kind.is_network()
     }
 
+    fn halts(&self, process: &str) -> bool {
+        self.is_on(process) && matches!(self.fault.kind, FaultKind::Crash | FaultKind::PowerCut | FaultKind::Pause)
+    }
+
     fn is_between(&self, one: &str, other: &str) -> bool {
         let strikes = |from, to| self.fault.target.as_deref() == Some(from) && self.fault.strikes_peer(to);
         strikes(one, other) || strikes(other, one)
@@ -147,14 +151,22 @@ impl Outages {
 
     /// Since when `node` has been dead or frozen, if it is.
     pub(super) fn gone_since(&self, node: &str) -> Option<Time> {
-        let in_force = self.0.iter().filter(|struck| struck.end == Time::MAX && struck.is_on(node));
-        let gone =
-            in_force.filter(|it| matches!(it.fault.kind, FaultKind::Crash | FaultKind::PowerCut | FaultKind::Pause));
-        gone.map(|struck| struck.start).max()
+        self.0.iter().filter(|struck| struck.end == Time::MAX && struck.halts(node)).map(|struck| struck.start).max()
+    }
+
+    /// Whether `node` was dead or frozen at some time in the span.
+    pub(super) fn halts(&self, node: &str, from: Time, until: Time) -> bool {
+        self.0.iter().any(|struck| struck.halts(node) && struck.overlaps(from, until))
     }
 
     /// Whether every fault of the span, and of the time before it that still tells, struck `node` itself.
-    pub(super) fn is_alone_in_trouble(&self, node: &str, from: Time, until: Time) -> bool {
+    pub(super) fn is_alone_in_trouble(&self, node: &str, mut from: Time, until: Time) -> bool {
+        // Its last renewal came before all the faults that have halted it without a break.
+        for earlier in self.0.iter().rev().filter(|struck| struck.halts(node)) {
+            if earlier.overlaps(from, from) {
+                from = earlier.start;
+            }
+        }
         self.0.iter().all(|struck| struck.is_on(node) || !struck.overlaps(from - AFTERMATH, until))
     }
 

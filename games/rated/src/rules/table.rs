@@ -140,7 +140,7 @@ impl Table {
 
     /// Whether the player may know of an event that a newer owner committed.
     fn may_be_behind(&self, arrival: Arrival, confirmed: Time) -> bool {
-        confirmed < arrival.at && !self.planted.old_owner_refuses
+        confirmed < arrival.at && !self.planted.old_owner_answers
     }
 
     /// Judges an action. A rematch is not the table's business: it is `Done` once the game is over.

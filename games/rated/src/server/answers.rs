@@ -60,7 +60,7 @@ pub fn read(table: &Table, read: Read, moment: Moment) -> Answer {
     let game = &table.game;
     let since = |after: Seq| game.events.get(after as usize..);
     match read {
-        Read::View => Answer::Json(200, json(&view(table, moment))),
+        Read::View | Read::ViewAfter { .. } => Answer::Json(200, json(&view(table, moment))),
         Read::Events { after } => {
             let events = since(after).unwrap_or_default();
             Answer::Json(200, json(&&events[..events.len().min(MOST_EVENTS)]))

@@ -83,8 +83,16 @@ pub enum Change {
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum Read {
     View,
-    Events { after: Seq },
-    CatchUp { after: Option<Seq> },
+    Events {
+        after: Seq,
+    },
+    CatchUp {
+        after: Option<Seq>,
+    },
+    /// The view, for a caller that has seen this event.
+    ViewAfter {
+        seen: Seq,
+    },
 }
 
 /// What a [`Call`] comes to.

@@ -86,8 +86,8 @@ async fn a_player_who_floods_a_game_is_turned_away_and_the_opponent_is_not() {
     };
     let (flood, resignation) = tokio::join!(join_all((0..20).map(|_| game.send(&game.white, 2, "g1f3"))), resignation);
     let waits = flood.iter().filter(|answer| answer.status != 200).map(|answer| answer.refused(429, "rate_limited"));
-    // One is being written, and 16 wait behind it.
-    assert_eq!(waits.map(|refusal| refusal["retry_after_ms"].clone()).collect::<Vec<_>>(), [100; 3]);
+    // One is being written, and 15 wait behind it.
+    assert_eq!(waits.map(|refusal| refusal["retry_after_ms"].clone()).collect::<Vec<_>>(), [100; 4]);
     resignation.is(200);
 }
 
@@ -103,6 +103,19 @@ async fn a_move_for_a_later_ply_is_refused_only_once_the_store_has_confirmed_the
         let sent_at = rig.now_ms();
         game.send(&game.white, ply, "g1f3").await.refused(409, "stale_ply");
         assert_eq!(rig.now_ms() - sent_at >= 300, waits, "ply {ply}");
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_read_waits_for_the_store_only_if_its_caller_has_seen_more_than_the_owner() {
+    let rig = Rig::start(1).await;
+    let game = rig.game("e2e4 e7e5").await;
+    rig.machine("store").set(|store| store.disk_ms = 300);
+    rig.wait(100).await;
+    for (query, waits) in [("", false), ("?seen=2", false), ("?seen=3", true)] {
+        let sent_at = rig.now_ms();
+        assert_eq!(game.get(query).await.is(200)["seq"], 2);
+        assert_eq!(rig.now_ms() - sent_at >= 300, waits, "{query}");
     }
 }
 

@@ -1,5 +1,6 @@
 //! A case that acts at the moment when a game changes owners, and the old one may not know it yet.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use futures_util::StreamExt;
@@ -40,7 +41,7 @@ pub(super) async fn two_owners(exam: &mut Exam) -> Step {
     for [white, black] in ROUNDS {
         let Some(first) = next_refund(&exam.bot, &game).await else { break };
         exam.turn_to(first);
-        match exam.random.random_range(0..3) {
+        match exam.random.random_range(0..4) {
             0 => {
                 exam.play(&mut game, white).await?;
                 let reply = game.next_move(black);
@@ -54,6 +55,14 @@ pub(super) async fn two_owners(exam: &mut Exam) -> Step {
                 exam.act(&game.white, &game, "decline_draw", ok(ongoing())).await?;
                 exam.play(&mut game, black).await?;
             }
+            2 => {
+                let ack = exam.play(&mut game, &format!("{white} {black}")).await?;
+                let path = format!("/v1/games/{}?seen={}", game.id, ack["seq"]);
+                for node in others(exam, first) {
+                    exam.turn_to(node);
+                    exam.get(&game.white, &path, ok(json!({ "ply": game.ply }))).await?;
+                }
+            }
             _ => {
                 exam.act(&game.black, &game, "offer_draw", ok(ongoing())).await?;
                 let refusal = json!({ "type": "decline_draw", "ply": game.ply });
@@ -65,10 +74,15 @@ pub(super) async fn two_owners(exam: &mut Exam) -> Step {
     Some(())
 }
 
-/// The side to move sends one request to each node after `first`, or to `first` if there is no other.
+/// Each node after `first`, or `first` if there is no other.
+fn others(exam: &Exam, first: usize) -> Range<usize> {
+    first + 1..first + exam.bot.targets.len().max(2)
+}
+
+/// The side to move sends one request to each of the other nodes.
 async fn ask_the_others(exam: &mut Exam, first: usize, game: &Game, route: &str, body: Value, due: Value) -> Step {
-    for step in 1..exam.bot.targets.len().max(2) {
-        exam.turn_to(first + step);
+    for node in others(exam, first) {
+        exam.turn_to(node);
         exam.ask(game.mover(), &game.route("POST", route), body.clone(), ok(due.clone())).await?;
     }
     Some(())

@@ -163,6 +163,8 @@ impl Game {
             }
             Claim::Published { ply, .. } if from_owner && ply == self.ply && self.turn.is_unpublished() => {
                 self.turn.start(node, now);
+                // The move was in the batch that gave the game up.
+                self.turn.handed_over = self.tenure.released_at.map(|_| now);
             }
             Claim::Decided { rtt_ms, .. } if from_owner => {
                 (self.decided_at, self.turn.stated_rtt) = (now, Some(ms(rtt_ms.unwrap_or(0))));

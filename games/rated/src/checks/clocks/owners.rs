@@ -6,7 +6,7 @@ use std::time::Duration;
 use simul_kit::{Judge, Time};
 
 use super::game::Game;
-use super::terms::{Context, can_time_turns};
+use super::terms::{Context, STORE_TRIP, can_time_turns};
 
 /// A lease lasts for 10 s from a renewal that may be a second old, less a few trips to the store.
 const SHORTEST_LEASE: Duration = Duration::from_millis(8900);
@@ -41,7 +41,11 @@ impl Game {
     /// In a cluster whose other processes are well, a game does not stay with an owner that has left or is gone.
     pub(super) fn judge_vacancy(&self, context: &Context<'_>, judge: &mut Judge<'_>) {
         let Some((owner, _)) = self.owner.as_ref().filter(|_| !self.is_over) else { return };
-        let released = self.tenure.released_at.map(|at| (at, HANDED_OVER_WITHIN));
+        let released = self.tenure.released_at.map(|at| {
+            // A node that halts before the store has heard of the handover leaves its lease to run out.
+            let was_cut_short = context.outages.halts(owner, at, at + STORE_TRIP);
+            (at, if was_cut_short { TAKEN_OVER_WITHIN } else { HANDED_OVER_WITHIN })
+        });
         let gone = context.outages.gone_since(owner).map(|at| (at.max(self.tenure.since), TAKEN_OVER_WITHIN));
         let Some((since, limit)) = released.or(gone) else { return };
         let waited = judge.now() - since;

@@ -6,7 +6,7 @@ use std::time::Duration;
 use simul_kit::{Judge, Time};
 
 use super::game::Game;
-use super::terms::{Context, TOLERANCE, can_time_turns};
+use super::terms::{Context, STORE_TRIP, TOLERANCE, can_time_turns};
 use super::turn::Run;
 use crate::checks::outages::RENEWAL;
 use crate::checks::units::ms;
@@ -16,8 +16,6 @@ use crate::protocol::Refunded;
 const WAITS_FOR_MOVER: Duration = Duration::from_secs(5);
 /// A node answers within this time, so no request that it holds is older.
 const HELD_AT_MOST: Duration = Duration::from_secs(4);
-/// A renewal's way to the store's disk and back, and its wait behind the one before.
-const STORE_TRIP: Duration = Duration::from_millis(15);
 
 impl Game {
     /// The log says that the turn stands still, having used so much.

@@ -11,6 +11,8 @@ use crate::checks::outages::Outages;
 pub(super) const HOP: Duration = Duration::from_millis(2);
 /// One hop out, one hop back, a tick of 1 ms at each of four hand-overs, and two roundings to whole milliseconds.
 pub(super) const TOLERANCE: Duration = Duration::from_millis(10);
+/// A renewal's way to the store's disk and back, and its wait behind the one before.
+pub(super) const STORE_TRIP: Duration = Duration::from_millis(15);
 pub(super) const FULL_QUOTA: Duration = Duration::from_secs(1);
 
 /// What a lag policy promises.

@@ -297,3 +297,62 @@ fn a_frozen_owner_loses_its_game_when_its_lease_is_out_and_no_sooner() {
     assert_eq!(taken_at(12_000), None);
     assert_eq!(taken_at(14_000).as_deref(), Some("takeover"));
 }
+
+#[test]
+fn a_handover_that_a_crash_cuts_short_has_the_whole_lease() {
+    let taken_at = |crashed_at, at| {
+        let mut trial = simulated(ClockFairness::new(LagPolicy::Refilling).with_nodes(2));
+        trial.store(started(GAME, Origin::Challenge)).node("rated-1", Claim::Loaded { game: GAME, seq: 0, epoch: 1 });
+        trial.at(1000).node("rated-1", Claim::HandedOver { game: GAME });
+        trial.at(crashed_at).start_fault(&Fault::new(FaultKind::Crash, Some("rated-1")));
+        broken(trial.at(at).node("rated-2", Claim::Loaded { game: GAME, seq: 0, epoch: 2 }))
+    };
+    assert_eq!(taken_at(1001, 12_000), None);
+    assert_eq!(taken_at(1001, 14_000).as_deref(), Some("takeover"));
+    assert_eq!(taken_at(1100, 4000).as_deref(), Some("takeover"));
+}
+
+fn refund(seq: u32, ply: u32, used_ms: u32) -> Event {
+    Event::ClockRefunded(Refunded { game_id: GAME, seq, ply, used_ms })
+}
+
+#[test]
+fn a_turn_whose_move_was_written_with_a_handover_does_not_run() {
+    let refunded = |used_ms| {
+        let mut trial = white_to_move(LagPolicy::Refilling);
+        moves(&mut trial, 3100, 100).node("rated-1", Claim::HandedOver { game: GAME }).commit(charged(2000, 200));
+        trial.node("rated-1", Claim::Published { game: GAME, seq: 3, ply: 3 }).at(4000);
+        broken(trial.node("rated-2", Claim::Loaded { game: GAME, seq: 3, epoch: 2 }).commit(refund(4, 3, used_ms)))
+    };
+    assert_eq!(refunded(0), None);
+    assert_eq!(refunded(800).as_deref(), Some("outage"));
+}
+
+#[test]
+fn a_second_writer_explains_its_own_refund_and_one_of_the_same_length() {
+    let reloaded = |used_ms| {
+        let mut trial = white_to_move(LagPolicy::Refilling);
+        trial.at(3000).store(Claim::Intruded { game: GAME, seq: 3 }).commit(refund(3, 2, 1900));
+        broken(trial.commit(refund(4, 2, used_ms)))
+    };
+    assert_eq!(reloaded(1900), None);
+    assert_eq!(reloaded(0).as_deref(), Some("outage"));
+}
+
+#[test]
+fn a_lease_outlasts_its_time_only_if_it_was_last_renewed_by_a_wrong_clock() {
+    let after_two_pauses = |first_ends| {
+        let clock = Fault::new(FaultKind::Clock { offset: Offset::default(), drift: Drift::default() }, Some("store"));
+        let pause = Fault::new(FaultKind::Pause, Some("rated-1"));
+        let mut trial = simulated(ClockFairness::new(LagPolicy::Refilling).with_nodes(2));
+        trial.store(started(GAME, Origin::Challenge)).node("rated-1", Claim::Loaded { game: GAME, seq: 0, epoch: 1 });
+        trial.start_fault(&clock).at(1000).end_fault(&clock).at(1100).start_fault(&pause);
+        if first_ends {
+            trial.at(6000).end_fault(&pause);
+        }
+        trial.at(7000).start_fault(&Fault::new(FaultKind::Crash, Some("rated-1")));
+        broken(trial.at(20_000).node("rated-2", Claim::Loaded { game: GAME, seq: 0, epoch: 2 }))
+    };
+    assert_eq!(after_two_pauses(false), None);
+    assert_eq!(after_two_pauses(true).as_deref(), Some("takeover"));
+}

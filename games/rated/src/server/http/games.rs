@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::extract::{Anyone, Body, Id, Params, Player};
 use super::handler::{Reply, Shared, reply, request_key};
-use crate::protocol::{ActionRequest, Code, GameId, MAX_CHAT_CHARS, MoveRequest, NewChat, PlayerId, ServerFrame};
+use crate::protocol::{ActionRequest, Code, GameId, MAX_CHAT_CHARS, MoveRequest, NewChat, PlayerId, Seq, ServerFrame};
 use crate::server::store::ops::{ListGames, ReadChat, Say};
 use crate::server::wire::{Answer, Ask, Audience, Call, Change, Read};
 use crate::server::{Node, text};
@@ -16,6 +16,11 @@ use crate::server::{Node, text};
 pub struct After {
     #[serde(default)]
     after: u32,
+}
+
+#[derive(Deserialize)]
+pub struct Seen {
+    seen: Option<Seq>,
 }
 
 #[derive(Deserialize)]
@@ -28,8 +33,9 @@ async fn ask(node: &Node, game: GameId, caller: Option<PlayerId>, ask: Ask) -> A
     node.ask(&Call { game, caller, rtt_ms: None, ask }).await
 }
 
-pub async fn view(State(node): Shared, caller: Anyone, Id(game): Id<GameId>) -> Answer {
-    ask(&node, game, caller.player(), Ask::Read(Read::View)).await
+pub async fn view(State(node): Shared, caller: Anyone, Id(game): Id<GameId>, Params(known): Params<Seen>) -> Answer {
+    let read = known.seen.map_or(Read::View, |seen| Read::ViewAfter { seen });
+    ask(&node, game, caller.player(), Ask::Read(read)).await
 }
 
 pub async fn events(State(node): Shared, caller: Anyone, Id(game): Id<GameId>, Params(from): Params<After>) -> Answer {

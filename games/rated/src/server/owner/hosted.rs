@@ -15,6 +15,7 @@ const FOLLOW_FOR: Duration = Duration::from_secs(5);
 /// After this, an ended game is read from the store.
 const KEEP_ENDED_FOR: Duration = Duration::from_secs(30);
 const MOST_PUSHED: usize = 1000;
+const MOST_VIEWERS: usize = 64;
 
 /// A call that is owed an answer. Dropped without one, it tells its edge to try again.
 pub struct Caller(Option<(Outlet, u64)>);
@@ -67,6 +68,8 @@ pub struct Hosted {
     pub inherited: Seq,
     pub write: Option<Write>,
     pub queue: VecDeque<Pending>,
+    /// Those who asked for a later state than this node has, and when. Each waits until the store has confirmed the lease since.
+    pub viewers: VecDeque<(Time, Caller)>,
     /// Its entry among the owner's timers.
     pub wake_at: Option<Time>,
     pub changed_at: Time,
@@ -75,8 +78,17 @@ pub struct Hosted {
 
 impl Hosted {
     pub fn new(table: Table, epoch: u64) -> Self {
-        let (inherited, queue, followers) = (table.game.seq(), VecDeque::new(), Vec::new());
-        Self { table, epoch, inherited, write: None, queue, wake_at: None, changed_at: Time::ZERO, followers }
+        Self {
+            inherited: table.game.seq(),
+            table,
+            epoch,
+            write: None,
+            queue: VecDeque::new(),
+            viewers: VecDeque::new(),
+            wake_at: None,
+            changed_at: Time::ZERO,
+            followers: Vec::new(),
+        }
     }
 
     /// How the turn stands, while there is one.
@@ -96,9 +108,17 @@ impl Hosted {
         self.write.iter().flat_map(|write| &write.cause).chain(&self.queue)
     }
 
+    /// One that finds no room is told to try again.
+    pub fn hold_viewer(&mut self, caller: Caller, now: Time) {
+        if self.viewers.len() < MOST_VIEWERS {
+            self.viewers.push_back((now, caller));
+        }
+    }
+
     /// Tells every waiting caller to try again.
     pub fn turn_away(&mut self) {
         self.queue.clear();
+        self.viewers.clear();
         if let Some(write) = &mut self.write {
             write.cause = None;
         }

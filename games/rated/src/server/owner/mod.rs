@@ -133,8 +133,8 @@ impl Owner {
             self.games.retain(|_, hosted| hosted.sweep(moment.now, self.healthy));
             let outlived = self.games.values().filter(|hosted| hosted.has_outlived_its_use(moment.now));
             self.host.record(Holding::new("games that ended over a minute ago", outlived.count()));
-            self.host
-                .record(Holding::new("queued requests", self.games.values().map(|hosted| hosted.queue.len()).sum()));
+            let queued = self.games.values().map(|hosted| hosted.queue.len() + hosted.viewers.len());
+            self.host.record(Holding::new("queued requests", queued.sum()));
             let followers = self.games.values().map(|hosted| hosted.stale_followers(moment.now));
             self.host.record(Holding::new("followers that stopped asking", followers.sum()));
             if self.games.values().any(|hosted| hosted.table.may_forfeit_in(self.sweep_at..moment.now + OUTAGE_AFTER)) {

@@ -10,7 +10,7 @@ use crate::server::answers::{self, Moment};
 use crate::server::probes;
 use crate::server::store::ops::{Append, shard_of};
 use crate::server::store::unstorable;
-use crate::server::wire::{Answer, Ask, Call, Change, Interest, Outlet, ToEdge, ToOwner, json};
+use crate::server::wire::{Answer, Ask, Call, Change, Interest, Outlet, Read, ToEdge, ToOwner, json};
 
 /// For each side, so that one player cannot crowd the other out.
 const MOST_UNANSWERED: usize = 16;
@@ -40,6 +40,13 @@ impl Owner {
         let arrival = side.map(|side| hosted.table.handle_contact(side, moment.now, call.rtt_ms));
         let unanswered = hosted.unanswered().filter(|pending| Some(pending.arrival.side) == side).count();
         match (call.ask, arrival) {
+            // A newer owner may have gone on with the game.
+            (Ask::Read(Read::ViewAfter { seen }), _)
+                if seen > hosted.table.game.seq() && !self.planted.old_owner_answers =>
+            {
+                hosted.hold_viewer(caller, moment.now);
+                self.unconfirmed.insert(call.game);
+            }
             (Ask::Read(read), _) => caller.answer(answers::read(&hosted.table, read, moment)),
             (Ask::Change(_), None) => caller.answer(answers::not_a_player().into()),
             (Ask::Change(_), Some(_)) if unanswered >= MOST_UNANSWERED && !self.planted.queue_unbounded => {
@@ -72,6 +79,12 @@ impl Owner {
             let (ply, used_ms) = (hosted.table.game.ply, millis(hosted.table.turn.used_at(moment.now)));
             Claim::Resumed { game, ply, used_ms }.record(&self.host);
             self.unreported.insert(game);
+        }
+        while let Some((_, mut caller)) = hosted.viewers.pop_front_if(|(asked_at, _)| *asked_at <= self.confirmed) {
+            caller.answer(answers::read(&hosted.table, Read::View, moment));
+        }
+        if !hosted.viewers.is_empty() {
+            self.unconfirmed.insert(game);
         }
         if hosted.write.is_none() {
             self.work_queue(game, moment);

@@ -123,12 +123,14 @@ impl Store {
     async fn repeat<O: Op>(&self, op: O, mut goes_on: impl FnMut(StoreError) -> bool) -> Option<O::Reply> {
         let mut backoff = None;
         loop {
+            let began = self.host.now();
             match self.attempt(op.clone()).await {
                 Ok(reply) => return Some(reply),
                 Err(error) => goes_on(error).then_some(())?,
             }
             let fresh = || Backoff::new(&self.host, Duration::from_millis(10), Duration::from_millis(250));
-            self.host.sleep(backoff.get_or_insert_with(fresh).delay()).await;
+            // An attempt that timed out has waited long enough.
+            self.host.sleep_until(began + backoff.get_or_insert_with(fresh).delay()).await;
         }
     }
 
