@@ -25,6 +25,8 @@ pub(super) async fn moves(exam: &mut Exam) -> Step {
     exam.act(&white, &game, "rematch", refused(409, "too_early")).await?;
     let first = exam.play(&mut game, "f2f3").await?;
     exam.act(&white, &game, "claim_win", conflict("too_early", 1)).await?;
+    // Nobody has seen so much, and the owner finds that out.
+    exam.ask(&outsider, &game.route("GET", "?seen=999"), Value::Null, ok(json!({ "ply": 1 }))).await?;
     // An id is its own player's.
     exam.make_move(&mut game, request(1, "e7e5", "m0"), ongoing()).await?;
     exam.ask(&white, &route, request(0, "f2f4", "m0"), conflict("move_id_reused", 2)).await?;
