@@ -10,7 +10,7 @@ use super::terms::{Context, STORE_TRIP, TOLERANCE, can_time_turns};
 use super::turn::Run;
 use crate::checks::outages::RENEWAL;
 use crate::checks::units::ms;
-use crate::protocol::Refunded;
+use crate::protocol::{Refunded, Seq};
 
 /// A stopped turn waits this long for its mover.
 const WAITS_FOR_MOVER: Duration = Duration::from_secs(5);
@@ -23,7 +23,7 @@ impl Game {
         let used = ms(refund.used_ms);
         let is_intrusion = self.turn.intrusion == Some(refund.seq);
         if can_time_turns(judge) && !is_intrusion {
-            let bounds = self.may_have_used(context, judge.now());
+            let bounds = self.may_have_used(context, refund.seq, judge.now());
             self.verify(context, judge, "outage", bounds.is_some(), || "a turn was refunded with no outage".into());
             if let Some((least, most)) = bounds {
                 self.verify(context, judge, "outage", (least..=most).contains(&used), || {
@@ -40,20 +40,24 @@ impl Game {
     }
 
     /// The least and the most that a refund at `now` may leave on the turn. None if nothing calls for a refund.
-    fn may_have_used(&self, context: &Context<'_>, now: Time) -> Option<(Duration, Duration)> {
+    fn may_have_used(&self, context: &Context<'_>, seq: Seq, now: Time) -> Option<(Duration, Duration)> {
         let (turn, outages) = (&self.turn, context.outages);
         let (Run::Unpublished { since } | Run::Running { since, .. } | Run::Stopped { since, .. }) = turn.run;
         let owners = turn.runner.iter().chain(self.owner.as_ref().map(|(owner, _)| owner));
         let struck = owners.filter_map(|owner| outages.first_stopping(owner, since, now)).min();
         let earliest = struck.map(|start| start - RENEWAL - STORE_TRIP).into_iter().chain(turn.handed_over).min()?;
         let tolerance = TOLERANCE + outages.drift(now - since, since, now);
+        let last_renewal = |since| {
+            let owed = turn.runner.as_ref().and_then(|owner| outages.owed(owner, since, now, tolerance).next());
+            owed.map_or(now, |owed| now.min(owed.start + owed.last_renewal))
+        };
         let Some((used, since)) = self.running(context) else {
             let used = if let Run::Stopped { used, .. } = turn.run { used } else { Duration::ZERO };
-            return Some((used.saturating_sub(tolerance), used + tolerance));
+            // The store has the turn running past a second writer's refund, until the owner has loaded that.
+            let ran_on = if turn.intrusion == Some(seq - 1) { last_renewal(since) - since } else { Duration::ZERO };
+            return Some((used.saturating_sub(tolerance), used + ran_on + tolerance));
         };
-        let owed = turn.runner.as_ref().and_then(|owner| outages.owed(owner, since, now, tolerance).next());
-        let latest =
-            owed.map(|owed| owed.start + owed.last_renewal).into_iter().chain(turn.handed_over).fold(now, Time::min);
+        let latest = last_renewal(since).min(turn.handed_over.unwrap_or(now));
         Some(((used + (earliest - since)).saturating_sub(tolerance), used + (latest - since) + tolerance))
     }
 

@@ -329,14 +329,17 @@ fn a_turn_whose_move_was_written_with_a_handover_does_not_run() {
 }
 
 #[test]
-fn a_second_writer_explains_its_own_refund_and_one_of_the_same_length() {
+fn a_second_writer_explains_its_own_refund_and_one_that_reaches_from_it_to_the_reload() {
     let reloaded = |used_ms| {
         let mut trial = white_to_move(LagPolicy::Refilling);
+        trial.at(2900).node("rated-1", Claim::Decided { game: GAME, seq: 3, rtt_ms: None });
         trial.at(3000).store(Claim::Intruded { game: GAME, seq: 3 }).commit(refund(3, 2, 1900));
         broken(trial.commit(refund(4, 2, used_ms)))
     };
     assert_eq!(reloaded(1900), None);
-    assert_eq!(reloaded(0).as_deref(), Some("outage"));
+    assert_eq!(reloaded(2000), None);
+    assert_eq!(reloaded(1800).as_deref(), Some("outage"));
+    assert_eq!(reloaded(2100).as_deref(), Some("outage"));
 }
 
 #[test]
