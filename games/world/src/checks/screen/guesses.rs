@@ -164,6 +164,17 @@ impl Guesses {
         }
     }
 
+    /// An acceptance that overtakes its piece's earlier moves puts the piece back where those lead, which may be taken.
+    pub fn handle_overtaken(&mut self, told: &Told) {
+        let mut shown = self.destinations();
+        shown.retain(|(.., piece)| told.find(piece.id).is_some());
+        for &(index, square, piece) in &shown {
+            if let Some((.., other)) = shown.iter().find(|(_, to, other)| *to == square && other.id != piece.id) {
+                self.meet(index, square, *other);
+            }
+        }
+    }
+
     fn meet(&mut self, index: usize, square: Square, other: Piece) {
         let guess = &mut self.0[index];
         if other.colour == guess.mover.colour {

@@ -110,6 +110,7 @@ impl Screen {
             }
         }
         captured.into_iter().for_each(|id| self.told.hear(id, seq, None));
+        self.guesses.handle_overtaken(&self.told);
     }
 
     fn judge_predictions(&mut self, view: &View, judge: &mut Judge<'_>) -> Option<Violation> {

@@ -115,3 +115,19 @@ fn a_rejection_undoes_the_moves_that_are_tied_to_it_and_no_others() {
     };
     assert_eq!([rejected((0, 7), &[]), rejected((0, 7), &[2]), rejected((1, 6), &[])], ["", UNDONE, KEPT]);
 }
+
+#[test]
+fn an_acceptance_that_overtakes_a_move_undoes_it_if_its_square_has_been_taken_since() {
+    let overtaken = |is_taken: bool| {
+        let mut story = Story::pushed();
+        let pawn = push().piece;
+        story.did(Deed::Sent(3, Move { piece: pawn, from: square(0, 5), to: square(0, 4), ..push() }));
+        if is_taken {
+            story.did(Deed::Sent(4, normal(&Table::default(), (1, 7), (0, 5))));
+        }
+        story.got(ServerMessage::Accepted { token: 3, seq: 3, captured: None });
+        story.sees(board(&[((0, 6), (0, 4))]), &[])
+    };
+    assert!(!overtaken(true).contains(KEPT));
+    assert_eq!(overtaken(false), KEPT);
+}

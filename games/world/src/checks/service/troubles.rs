@@ -60,8 +60,20 @@ impl Troubles {
         // An operation that began in a slow disk's last instant takes the delay of every such fault then in force.
         let slowing = self.spells.iter().filter(|it| it.trouble == Trouble::SlowDisk && it.until > now);
         let delay: Duration = slowing.map(|spell| spell.fault.kind.lingers()).sum();
-        if let Some(spell) = self.spells.iter_mut().find(|spell| spell.fault == *fault && spell.until == Time::MAX) {
-            spell.until = if spell.trouble == Trouble::SlowDisk { now + delay } else { now };
+        let Some(spell) = self.spells.iter_mut().find(|it| it.fault == *fault && it.until == Time::MAX) else { return };
+        spell.until = if spell.trouble == Trouble::SlowDisk { now + delay } else { now };
+        if spell.trouble == Trouble::Paused {
+            let paused_at = spell.from;
+            self.prolong_slow_disks(paused_at, now);
+        }
+    }
+
+    /// A slowed operation that a pause caught may have all of its delay still to come.
+    fn prolong_slow_disks(&mut self, paused_at: Time, now: Time) {
+        let is_caught = |spell: &Spell| spell.trouble == Trouble::SlowDisk && spell.until >= paused_at;
+        let delay: Duration = self.spells.iter().filter(|it| is_caught(it)).map(|it| it.fault.kind.lingers()).sum();
+        for spell in self.spells.iter_mut().filter(|it| is_caught(it)) {
+            spell.until = spell.until.max(now + delay);
         }
     }
 
@@ -81,7 +93,11 @@ impl Troubles {
 
     /// When the server was last told to stop, if it has started again and nothing else has struck it since.
     pub fn last_orderly_stop(&self) -> Option<Time> {
-        let stopped_at = self.of(&[Trouble::Stopped]).map(|spell| spell.from).max()?;
+        let mut stopped_at = self.of(&[Trouble::Stopped]).map(|spell| spell.from).max()?;
+        // A restart that begins during another finds no process to stop.
+        while let Some(earlier) = self.first_since(&[Trouble::Stopped], stopped_at).filter(|at| *at < stopped_at) {
+            stopped_at = earlier;
+        }
         let is_orderly = self.until(&[Trouble::Killed, Trouble::Paused]).max(self.until(DISK)) < stopped_at;
         (is_orderly && self.up_since() < Time::MAX).then_some(stopped_at)
     }
@@ -109,5 +125,52 @@ impl Troubles {
             until => until + link.time_for(2, 0, 200_000),
         };
         drained_at.max(self.until(TIMERS))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use simul_kit::Span;
+
+    use super::*;
+
+    /// Each fault has its start and its end, in milliseconds.
+    fn after(faults: &[(FaultKind, u64, u64)]) -> Troubles {
+        let mut steps: Vec<_> =
+            faults.iter().flat_map(|(kind, from, until)| [(*from, true, kind), (*until, false, kind)]).collect();
+        steps.sort_by_key(|(at, ..)| *at);
+        let mut troubles = Troubles { started_at: Some(Time::from_millis(9000)), ..Troubles::default() };
+        for (at, begins, kind) in steps {
+            let fault = Fault::new(kind.clone(), Some("world"));
+            match begins {
+                true => troubles.begin(&fault, Time::from_millis(at)),
+                false => troubles.end(&fault, Time::from_millis(at)),
+            }
+        }
+        troubles
+    }
+
+    #[test]
+    fn a_restart_of_a_server_that_is_down_is_no_orderly_stop() {
+        let stop = |second_at| {
+            let faults = [
+                (FaultKind::Crash, 1000, 3000),
+                (FaultKind::Restart, 2000, 4000),
+                (FaultKind::Restart, second_at, 6000),
+            ];
+            after(&faults).last_orderly_stop()
+        };
+        assert_eq!(stop(3500), None);
+        assert_eq!(stop(5000), Some(Time::from_millis(5000)));
+    }
+
+    #[test]
+    fn a_pause_prolongs_only_a_slow_operation_that_it_catches() {
+        let slow_until = |paused_at| {
+            let slow = FaultKind::SlowDisk { extra: Span::millis(400) };
+            after(&[(slow, 1000, 2000), (FaultKind::Pause, paused_at, 5000)]).until(DISK)
+        };
+        assert_eq!(slow_until(2300), Time::from_millis(5400));
+        assert_eq!(slow_until(2500), Time::from_millis(2400));
     }
 }
