@@ -141,7 +141,7 @@ mod tests {
         steps.sort_by_key(|(at, ..)| *at);
         let mut troubles = Troubles { started_at: Some(Time::from_millis(9000)), ..Troubles::default() };
         for (at, begins, kind) in steps {
-            let fault = Fault::new(kind.clone(), Some("world"));
+            let fault = Fault::new(*kind, Some("world"));
             match begins {
                 true => troubles.begin(&fault, Time::from_millis(at)),
                 false => troubles.end(&fault, Time::from_millis(at)),
