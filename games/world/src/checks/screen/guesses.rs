@@ -105,14 +105,17 @@ impl Guesses {
         last
     }
 
+    fn destinations_in_sight(&self, told: &Told) -> Vec<(usize, Square, Piece)> {
+        self.destinations().into_iter().filter(|(.., piece)| told.find(piece.id).is_some()).collect()
+    }
+
     fn involves(&self, id: PieceId) -> bool {
         self.0.iter().flat_map(Guess::pieces).any(|it| it == id)
     }
 
     /// What the player must be shown on each square.
     pub fn screen<'a>(&'a self, told: &'a Told) -> impl Fn(Square) -> Option<Piece> + 'a {
-        let mut shown = self.destinations();
-        shown.retain(|(.., piece)| told.find(piece.id).is_some());
+        let shown = self.destinations_in_sight(told);
         move |square| {
             let predicted = shown.iter().find(|(_, to, _)| *to == square).map(|(.., piece)| *piece);
             predicted.or_else(|| told.at(square).filter(|piece| !self.involves(piece.id)))
@@ -155,10 +158,8 @@ impl Guesses {
 
     /// Does the same for each piece that stands on a destination and that no guess accounts for.
     pub fn handle_uncovered(&mut self, told: &Told) {
-        for (index, square, piece) in self.destinations() {
-            if let Some(standing) = told.at(square).filter(|it| !self.involves(it.id))
-                && told.find(piece.id).is_some()
-            {
+        for (index, square, _) in self.destinations_in_sight(told) {
+            if let Some(standing) = told.at(square).filter(|it| !self.involves(it.id)) {
                 self.meet(index, square, standing);
             }
         }
@@ -166,8 +167,7 @@ impl Guesses {
 
     /// An acceptance that overtakes its piece's earlier moves puts the piece back where those lead, which may be taken.
     pub fn handle_overtaken(&mut self, told: &Told) {
-        let mut shown = self.destinations();
-        shown.retain(|(.., piece)| told.find(piece.id).is_some());
+        let shown = self.destinations_in_sight(told);
         for &(index, square, piece) in &shown {
             if let Some((.., other)) = shown.iter().find(|(_, to, other)| *to == square && other.id != piece.id) {
                 self.meet(index, square, *other);
