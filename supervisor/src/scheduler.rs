@@ -9,7 +9,7 @@ use crate::kernel::Kernel;
 use crate::outside::Now;
 use crate::program::Ending;
 use crate::spins::{Found, Spin, Stepper};
-use crate::sys::{Registers, Stop, Tracee, next_stop_among};
+use crate::sys::{Registers, Stop, Tracee, WithoutCycleCounter, next_stop_among};
 use crate::threads::{Attempt, Call, Id, Interruption, Next, Outcome, Thread, Wait};
 use crate::timers::{Deadline, Owner, nanoseconds};
 use crate::watchdog::describe;
@@ -47,6 +47,7 @@ impl Kernel {
         self.clock.monotonic.set(self.clock.monotonic.get().max(start));
         self.clock.wall_ahead.set(nanoseconds(now.wall) - start);
         self.hear_the_network();
+        let mut denial = None;
         while self.ending.is_none() && self.clock.monotonic.get() < end {
             let first = self.calendar.first(&self.clock);
             let left = first.map_or(i64::MAX, |(deadline, _)| deadline.left_ns(&self.clock));
@@ -57,6 +58,7 @@ impl Kernel {
                     Owner::Timer(timer) => self.expire(timer),
                 }
             } else if !self.ready.is_empty() && !self.outside.is_halted() {
+                denial.get_or_insert_with(WithoutCycleCounter::begin);
                 let thread = self.choose();
                 self.take_turn(thread);
                 self.bury_the_dead();
