@@ -5,20 +5,20 @@ use std::time::Duration;
 use rand::Rng;
 
 use crate::host::Host;
-use crate::random::Random;
+use crate::random::SmallRandom;
 
 /// Delays that double up to a limit, each shortened at random by up to half so that a crowd does not retry in step.
 pub struct Backoff {
     first: Duration,
     longest: Duration,
     next: Duration,
-    random: Random,
+    random: SmallRandom,
 }
 
 impl Backoff {
     /// Delays from `first` to `longest`.
     pub fn new(host: &Host, first: Duration, longest: Duration) -> Backoff {
-        Backoff { first, longest, next: first, random: host.rng() }
+        Backoff { first, longest, next: first, random: host.rng().into() }
     }
 
     /// How long to wait after one more failure.

@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::actor::Actor;
 use crate::platform::{Platform, Work};
-use crate::random::Random;
+use crate::random::{Random, SmallRandom};
 use crate::recorder::{Flow, Gauge, Overhearer, Recorder};
 use crate::site::Site;
 use crate::time::Time;
@@ -36,7 +36,7 @@ pub struct HostParts {
     /// Where events and metrics go. A server outside a run has none.
     pub recorder: Option<Arc<dyn Recorder>>,
     /// The source of every generator that the host gives out.
-    pub random: Mutex<Random>,
+    pub random: Mutex<SmallRandom>,
     /// The deliberate bugs that are on.
     pub planted: Arc<[String]>,
     /// Cancelled to ask for an orderly stop.
@@ -76,7 +76,7 @@ pub fn host_on(platform: impl Platform + 'static, random: Random, bugs: &[&str])
         platform: Box::new(platform),
         actor: Actor::Server("server".into()),
         recorder: None,
-        random: Mutex::new(random),
+        random: Mutex::new(random.into()),
         planted: bugs.iter().map(|bug| (*bug).to_owned()).collect(),
         stop: CancellationToken::new(),
         sessions: Sessions::default(),

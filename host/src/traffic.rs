@@ -137,7 +137,7 @@ mod tests {
             platform: Box::new(Real::new("")),
             actor: Actor::Bot(BotId(0)),
             recorder: None,
-            random: random_stream(0, "").into(),
+            random: parking_lot::Mutex::new(random_stream(0, "").into()),
             planted: Arc::default(),
             stop: Default::default(),
             sessions: Sessions::among(waits.clone()),

@@ -76,7 +76,7 @@ impl Hosts {
             platform: Box::new(platform),
             actor,
             recorder: Some(self.history.recorder()),
-            random: Mutex::new(self.random(label)),
+            random: Mutex::new(self.random(label).into()),
             planted: self.planted.clone(),
             stop,
             sessions,

@@ -36,8 +36,8 @@ pub use simul_checks::{
 #[doc(inline)]
 pub use simul_host::{
     Actor, Backoff, Bandwidth, BlockingFile, BlockingFiles, Bot, BotId, Bucket, Drift, File, Files, Flow, Gauge,
-    Holding, Host, Listener, Offset, Pace, Random, Rate, Session, Share, Site, Span, Stream, Tap, Time, TimedOut,
-    Transit, UdpSocket, Wait, random_stream,
+    Holding, Host, Listener, Offset, Pace, Queue, Random, Rate, Session, Share, Site, SmallRandom, Span, Stream, Tap,
+    Time, TimedOut, Transit, UdpSocket, Wait, random_stream,
 };
 #[doc(inline)]
 pub use simul_plans::{

@@ -76,7 +76,7 @@ impl Run {
                 platform: Box::new(platform_of(planned)),
                 actor: Actor::Bot(planned.id),
                 recorder: Some(events.clone()),
-                random: Mutex::new(random_stream(self.plan.seed, &format!("set-ups.{number}"))),
+                random: Mutex::new(random_stream(self.plan.seed, &format!("set-ups.{number}")).into()),
                 planted: self.plan.plant.as_slice().into(),
                 stop: CancellationToken::new(),
                 sites: planned.sites.clone(),

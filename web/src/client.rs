@@ -71,14 +71,14 @@ impl HttpClient {
             Some(connection) => connection,
             None => exchange::connect(&self.host, &self.address).await?,
         };
-        let mut tap = connection.stream.tap();
+        let mut tap = connection.tap();
         sending(&tap);
         let mut outcome = Exchange::begin(connection, request).await;
         if let Some(request) = spare.filter(|_| exchange::is_stale(&outcome)) {
             drop(outcome);
             let connection = exchange::connect(&self.host, &self.address).await?;
             self.host.count(exchange::RESENT, 1);
-            tap = connection.stream.tap();
+            tap = connection.tap();
             outcome = Exchange::begin(connection, request).await;
         }
         let (head, mut exchange) = outcome.map_err(|unanswered| unanswered.error)?;

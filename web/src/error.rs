@@ -65,25 +65,11 @@ impl WebError {
     pub(crate) fn of_opening(error: io::Error) -> WebError {
         if error.kind() == io::ErrorKind::PermissionDenied { WebError::Connect(error) } else { WebError::Lost }
     }
-
-    /// For a read after the head of an answer. hyper reports a malformed chunk as an I/O error.
-    pub(crate) fn of_body(error: hyper::Error) -> WebError {
-        match io_error_in(&error) {
-            Some(cause) if matches!(cause.kind(), io::ErrorKind::InvalidData | io::ErrorKind::InvalidInput) => {
-                WebError::protocol(cause)
-            }
-            _ => WebError::Lost,
-        }
-    }
-}
-
-fn io_error_in(error: &hyper::Error) -> Option<&io::Error> {
-    error.source()?.downcast_ref()
 }
 
 impl From<hyper::Error> for WebError {
     fn from(error: hyper::Error) -> WebError {
-        match io_error_in(&error) {
+        match error.source().and_then(|source| source.downcast_ref::<io::Error>()) {
             _ if error.is_parse() => WebError::protocol(error),
             Some(cause) => WebError::of_opening(io::Error::new(cause.kind(), cause.to_string())),
             None => WebError::Lost,

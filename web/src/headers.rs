@@ -25,6 +25,21 @@ pub(crate) fn list<'a>(headers: &'a HeaderMap, name: &HeaderName) -> impl Iterat
     lines.flat_map(|line| line.split(',')).map(str::trim).filter(|item| !item.is_empty())
 }
 
+pub(crate) fn has_token(headers: &HeaderMap, name: &HeaderName, token: &str) -> bool {
+    list(headers, name).any(|item| item.eq_ignore_ascii_case(token))
+}
+
+/// It may be given several times, if always the same.
+pub(crate) fn content_length(headers: &HeaderMap) -> Result<Option<u64>, WebError> {
+    let mut length = None;
+    let lines = headers.get_all(CONTENT_LENGTH).into_iter().map(|line| line.to_str().unwrap_or_default());
+    for item in lines.flat_map(|line| line.split(',')).map(str::trim) {
+        let number = item.parse().ok().filter(|number| !item.starts_with('+') && length.is_none_or(|it| it == *number));
+        length = Some(number.ok_or_else(|| WebError::Protocol("the Content-Length is not one number".into()))?);
+    }
+    Ok(length)
+}
+
 /// The bot's `own` headers, and where it has none of that name, those of the run and the usual ones.
 pub(crate) fn complete(host: &Host, authority: &str, own: HeaderMap) -> Result<HeaderMap, WebError> {
     let mut headers = HeaderMap::with_capacity(own.len() + 6);
@@ -45,7 +60,7 @@ pub(crate) fn complete(host: &Host, authority: &str, own: HeaderMap) -> Result<H
 pub(crate) fn complete_call(host: &Host, authority: &str, request: &mut Request<Bytes>) -> Result<(), WebError> {
     let mut headers = complete(host, authority, std::mem::take(request.headers_mut()))?;
     headers.entry(ACCEPT).or_insert(HeaderValue::from_static("*/*"));
-    // hyper gives only a body that has bytes a length. RFC 9110, 8.6 asks for one whenever the method takes a body.
+    // RFC 9110, 8.6 asks for a length whenever the method takes a body, even an empty one.
     let takes_body = matches!(*request.method(), Method::POST | Method::PUT | Method::PATCH);
     if takes_body && !headers.contains_key(TRANSFER_ENCODING) {
         headers.entry(CONTENT_LENGTH).or_insert(request.body().len().into());

@@ -3,7 +3,7 @@
 //! [`serve`] stands in for `axum::serve`, and [`axum_listener`] lets `axum::serve` itself take a host's listener.
 //! Bots have a [`Browser`], or the plainer [`HttpClient`], [`connect_websocket`] and [`Reconnecting`].
 //! A server shows its own figures with [`Exposition`], and holds clients to its limits with [`lean`], [`is_oversized`]
-//! and [`network_of`].
+//! and [`network_of`]. [`Handshake`] opens sockets that take less memory than axum's.
 //!
 //! ```
 //! use std::time::Duration;
@@ -56,4 +56,4 @@ pub use reconnecting::{Reconnecting, SocketEvent};
 pub use server::{Peer, serve};
 pub use simul_host::Backoff;
 pub use tokio_tungstenite::tungstenite::{self, Message};
-pub use websocket::{WebSocket, connect_websocket, lean};
+pub use websocket::{AcceptedSocket, Handshake, WebSocket, connect_websocket, lean};

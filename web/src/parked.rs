@@ -1,7 +1,7 @@
 //! A connection that hyper has only while a request is under way.
 //!
-//! hyper keeps 16 KiB of buffers at each end of a connection, and most players' connections are idle nearly all the
-//! time. So both the client and the server take the stream back after each exchange.
+//! hyper keeps 16 KiB of buffers for a connection, and most players' connections are idle nearly all the
+//! time. So the server takes the stream back after each exchange.
 
 use std::io;
 use std::pin::Pin;
@@ -20,14 +20,12 @@ pub(crate) struct Lent {
     pub(crate) unread: Bytes,
     /// While this is set hyper may hold bytes that it has yet to write, so the stream must not be taken back.
     pub(crate) unflushed: Arc<AtomicBool>,
-    /// Set when hyper is given any byte.
-    pub(crate) has_read: bool,
 }
 
 impl Lent {
     pub(crate) fn new(stream: Stream) -> Lent {
         stream.keep_writes_apart();
-        Lent { stream, unread: Bytes::new(), unflushed: Arc::default(), has_read: false }
+        Lent { stream, unread: Bytes::new(), unflushed: Arc::default() }
     }
 
     /// Waits for bytes or for the end of the stream, and keeps what came for hyper.
@@ -45,12 +43,8 @@ impl Lent {
 impl AsyncRead for Lent {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
         if self.unread.is_empty() {
-            let room = buffer.remaining();
-            ready!(Pin::new(&mut self.stream).poll_read(cx, buffer))?;
-            self.has_read |= buffer.remaining() < room;
-            return Poll::Ready(Ok(()));
+            return Pin::new(&mut self.stream).poll_read(cx, buffer);
         }
-        self.has_read = true;
         let unread = std::mem::take(&mut self.unread);
         let (fits, rest) = unread.split_at(unread.len().min(buffer.remaining()));
         buffer.put_slice(fits);

@@ -1,10 +1,9 @@
 //! A browser's idle connections.
 
 use parking_lot::Mutex;
-use simul_host::Host;
+use simul_host::{Host, Stream};
 
 use crate::exchange::{Exchange, Kept};
-use crate::parked::Lent;
 
 /// As many as a browser opens to one server.
 const MOST_FOR_A_SITE: usize = 6;
@@ -21,7 +20,7 @@ impl Pool {
     }
 
     /// The connection to `site` that was used last, which is the least likely to be stale.
-    pub(super) fn take(&self, site: usize) -> Option<Lent> {
+    pub(super) fn take(&self, site: usize) -> Option<Stream> {
         let mut idle = self.idle.lock();
         loop {
             let last = idle.iter().rposition(|(own, _)| *own == site)?;

@@ -116,7 +116,7 @@ fn bot(sites: &[Site]) -> Bot {
         platform: Box::new(simul_host::internals::Real::new(".")),
         actor: Actor::Bot(BotId(0)),
         recorder: None,
-        random: Mutex::new(random_stream(0, "")),
+        random: Mutex::new(random_stream(0, "").into()),
         planted: Arc::default(),
         stop: Default::default(),
         sessions: Default::default(),

@@ -3,21 +3,22 @@
 //! tungstenite's own refuses answers that the RFC allows, such as `Connection: keep-alive, Upgrade` or no choice among
 //! the subprotocols. It would also keep its 4 KiB buffer for as long as the connection lasts.
 
+use std::future::poll_fn;
+
+use bytes::BytesMut;
 use http::header::{CONNECTION, SEC_WEBSOCKET_ACCEPT, SEC_WEBSOCKET_EXTENSIONS, SEC_WEBSOCKET_PROTOCOL, UPGRADE};
-use http::{HeaderMap, HeaderName, HeaderValue, Response, StatusCode};
+use http::response::Parts;
+use http::{HeaderMap, StatusCode};
 use simul_host::{Host, Stream};
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::AsyncWriteExt;
 use tokio_tungstenite::tungstenite::client::IntoClientRequest;
 use tokio_tungstenite::tungstenite::handshake::client::generate_request;
 use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 
 use super::deflate::{self, Terms};
 use crate::error::WebError;
-use crate::exchange::MOST_HEADERS;
+use crate::exchange::{poll_more, take_head};
 use crate::headers::{self, list};
-
-const MOST_HEAD_BYTES: usize = 256 << 10;
-const READ_BYTES: usize = 4096;
 
 /// A WebSocket that is to be opened.
 pub(crate) struct Opening<'a> {
@@ -65,58 +66,29 @@ pub(super) async fn shake(
     stream.write_all(&request).await.map_err(WebError::of_opening)?;
     stream.flush().await.map_err(WebError::of_opening)?;
     let (answer, unread) = read_answer(&mut stream).await?;
-    answered(answer.headers());
-    if answer.status() != StatusCode::SWITCHING_PROTOCOLS {
-        return Err(WebError::Refused(answer.status()));
+    answered(&answer.headers);
+    if answer.status != StatusCode::SWITCHING_PROTOCOLS {
+        return Err(WebError::Refused(answer.status));
     }
-    let agreed = agree(&offered, &key, answer.headers());
+    let agreed = agree(&offered, &key, &answer.headers);
     Ok(Opened { stream, unread, agreed: agreed.map_err(|why| WebError::Protocol(format!("the handshake {why}")))? })
 }
 
 /// The head of the final answer, and what came after it.
-async fn read_answer(stream: &mut Stream) -> Result<(Response<()>, Vec<u8>), WebError> {
-    let mut bytes = Vec::new();
-    let mut start = 0;
-    while bytes.len() < MOST_HEAD_BYTES {
-        bytes.reserve(READ_BYTES);
-        if stream.read_buf(&mut bytes).await.map_err(WebError::of_opening)? == 0 {
-            return Err(WebError::Lost);
-        }
-        while let Some((length, answer)) = parse_head(&bytes[start..])? {
-            start += length;
-            if !answer.status().is_informational() || answer.status() == StatusCode::SWITCHING_PROTOCOLS {
-                return Ok((answer, bytes[start..].to_vec()));
-            }
+async fn read_answer(stream: &mut Stream) -> Result<(Parts, Vec<u8>), WebError> {
+    let mut unread = BytesMut::new();
+    while poll_fn(|cx| poll_more(stream, &mut unread, cx)).await.map_err(WebError::of_opening)? > 0 {
+        if let Some(head) = take_head(&mut unread)? {
+            return Ok((head, unread.to_vec()));
         }
     }
-    Err(WebError::Protocol(format!("the answer to the handshake has a head of over {} KiB", MOST_HEAD_BYTES >> 10)))
-}
-
-/// The length of the head that `bytes` begin with, and the head, once all of it is there.
-fn parse_head(bytes: &[u8]) -> Result<Option<(usize, Response<()>)>, WebError> {
-    let unfit =
-        |error: &dyn std::error::Error| WebError::Protocol(format!("the handshake got no HTTP answer: {error}"));
-    let mut lines = [httparse::EMPTY_HEADER; MOST_HEADERS];
-    let mut head = httparse::Response::new(&mut lines);
-    let parsed = httparse::ParserConfig::default()
-        .allow_spaces_after_header_name_in_responses(true)
-        .ignore_invalid_headers_in_responses(true)
-        .parse_response(&mut head, bytes);
-    let httparse::Status::Complete(length) = parsed.map_err(|error| unfit(&error))? else { return Ok(None) };
-    let mut answer = Response::new(());
-    *answer.status_mut() = StatusCode::from_u16(head.code.unwrap_or_default()).map_err(|error| unfit(&error))?;
-    for line in head.headers {
-        if let (Ok(name), Ok(value)) = (HeaderName::try_from(line.name), HeaderValue::from_bytes(line.value)) {
-            answer.headers_mut().append(name, value);
-        }
-    }
-    Ok(Some((length, answer)))
+    Err(WebError::Lost)
 }
 
 /// An error ends the sentence "the handshake ...".
 fn agree(offered: &HeaderMap, key: &str, answer: &HeaderMap) -> Result<Agreed, String> {
     for (name, token) in [(UPGRADE, "websocket"), (CONNECTION, "Upgrade")] {
-        if !list(answer, &name).any(|item| item.eq_ignore_ascii_case(token)) {
+        if !headers::has_token(answer, &name, token) {
             return Err(format!("was answered without `{name}: {token}`"));
         }
     }

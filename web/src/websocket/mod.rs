@@ -1,6 +1,8 @@
 //! WebSocket connections with buffers small enough to hold thousands of.
 
+mod accept;
 mod deflate;
+mod framed;
 mod handshake;
 mod transport;
 
@@ -11,14 +13,15 @@ use axum::extract::WebSocketUpgrade;
 use futures_util::{Sink, SinkExt, StreamExt};
 use http::HeaderMap;
 use simul_host::{Flow, Host, Session, Stream};
-use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::error::ProtocolError;
 use tokio_tungstenite::tungstenite::protocol::frame::Frame;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::{CloseCode, Data, OpCode};
-use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role, WebSocketConfig};
+use tokio_tungstenite::tungstenite::protocol::{CloseFrame, Role};
 use tokio_tungstenite::tungstenite::{Error, Message};
 
+pub use self::accept::{AcceptedSocket, Handshake};
 pub(crate) use self::deflate::OFFER as DEFLATE_OFFER;
+use self::framed::Framed;
 pub(crate) use self::handshake::Opening;
 use self::handshake::{Agreed, Opened};
 use self::transport::{Inflater, Transport};
@@ -41,7 +44,7 @@ const ABNORMAL: u16 = 1006;
 /// As it is read, it answers pings and the server's close frame. When the server breaks the protocol or passes the limit
 /// on size, it sends a close frame that says so.
 pub struct WebSocket {
-    socket: WebSocketStream<Transport>,
+    socket: Framed<Transport>,
     session: Session,
     /// Boxed, as most connections have neither a subprotocol nor an extension.
     agreed: Option<Box<Agreed>>,
@@ -52,7 +55,7 @@ pub struct WebSocket {
 impl WebSocket {
     /// The connection under it, whose `tap()` gives its [`Tap`](simul_host::Tap).
     pub fn get_ref(&self) -> &Stream {
-        &self.socket.get_ref().stream
+        &self.socket.stream.stream
     }
 
     /// The subprotocol that the server chose, or nothing.
@@ -67,7 +70,7 @@ impl WebSocket {
 
     /// The size of the last text or binary message that was read or sent, as it travelled.
     pub fn wire_bytes(&self, flow: Flow) -> usize {
-        match (flow, &self.socket.get_ref().inflater) {
+        match (flow, &self.socket.stream.inflater) {
             (Flow::In, Some(inflater)) => inflater.wire_bytes,
             (Flow::In, None) => self.last_read_bytes,
             (Flow::Out, _) => self.last_sent_bytes,
@@ -203,14 +206,7 @@ pub(crate) async fn open(
     let Opened { stream, mut unread, agreed } = opened?;
     session.opened();
     let inflater = agreed.deflate.map(|terms| Box::new(Inflater::new(terms, most_bytes, &std::mem::take(&mut unread))));
-    let config = WebSocketConfig::default()
-        .read_buffer_size(READ_BUFFER_BYTES)
-        .write_buffer_size(0)
-        .max_write_buffer_size(MOST_WRITE_BUFFER_BYTES.max(most_bytes.saturating_mul(2)))
-        .max_message_size(Some(most_bytes))
-        .max_frame_size(Some(most_bytes));
-    let transport = Transport { stream, inflater };
-    let socket = WebSocketStream::from_partially_read(transport, unread, Role::Client, Some(config)).await;
+    let socket = Framed::new(Transport { stream, inflater }, Role::Client, most_bytes, unread);
     let agreed = (agreed.deflate.is_some() || !agreed.protocol.is_empty()).then(|| Box::new(agreed));
     Ok(WebSocket { socket, session, agreed, last_read_bytes: 0, last_sent_bytes: 0 })
 }

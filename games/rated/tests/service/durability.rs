@@ -75,7 +75,7 @@ impl Deployment {
                 platform: Box::new(machine.clone()),
                 actor: Actor::Server("store".into()),
                 recorder: Some(self.claims.clone()),
-                random: Mutex::new(plain_host.rng()),
+                random: Mutex::new(plain_host.rng().into()),
                 planted: self.planted.clone(),
                 stop: Default::default(),
                 sessions: Default::default(),
