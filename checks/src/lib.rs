@@ -24,7 +24,7 @@ pub use calm::Drain;
 pub use check::{AnyCheck, Check, Entry};
 pub use convergence::{Convergence, Replica, Replicated};
 pub use events::{BotEvent, BotFailure, Json, Label};
-pub use history::History;
+pub use history::{Batched, History};
 pub use judge::Judge;
 pub use names::static_name;
 pub use overload::Overload;

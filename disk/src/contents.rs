@@ -10,10 +10,13 @@ use simul_host::Random;
 
 use crate::unsynced::{Copies, HOLE, PAGE_BYTES, Page, Unsynced, spans};
 
+/// Boxed, as an allocator rounds a page with an `Arc`'s counts up by a quarter.
+type SharedPage = Arc<Box<Page>>;
+
 /// One version of a file. A missing page is a hole.
 #[derive(Clone, Default)]
 struct Version {
-    pages: BTreeMap<u64, Arc<Page>>,
+    pages: BTreeMap<u64, SharedPage>,
 }
 
 impl Version {
@@ -22,7 +25,7 @@ impl Version {
     }
 
     fn page_mut(&mut self, number: u64) -> &mut Page {
-        Arc::make_mut(self.pages.entry(number).or_insert_with(|| Arc::new(HOLE)))
+        Arc::make_mut(self.pages.entry(number).or_insert_with(|| Arc::new(Box::new(HOLE)))).as_mut()
     }
 
     fn share_page(&mut self, number: u64, from: &Version) {
@@ -47,10 +50,10 @@ struct InMemory {
 }
 
 impl Copies for InMemory {
-    type Older = Arc<Page>;
+    type Older = SharedPage;
     type Error = Infallible;
 
-    fn keep_cached_page(&mut self, number: u64) -> Result<Arc<Page>, Infallible> {
+    fn keep_cached_page(&mut self, number: u64) -> Result<SharedPage, Infallible> {
         Ok(self.cached.pages.get(&number).expect("a dirty page has been written").clone())
     }
 
@@ -61,7 +64,7 @@ impl Copies for InMemory {
     fn store_spans(
         &mut self,
         number: u64,
-        older: Option<&Arc<Page>>,
+        older: Option<&SharedPage>,
         spans: impl Iterator<Item = Range<usize>>,
     ) -> Result<(), Infallible> {
         let source = older.map_or(self.cached.page(number), |older| older);
@@ -94,7 +97,7 @@ impl Copies for InMemory {
 /// The bytes of one file.
 pub struct Contents {
     copies: InMemory,
-    unsynced: Unsynced<Arc<Page>>,
+    unsynced: Unsynced<SharedPage>,
 }
 
 impl Default for Contents {

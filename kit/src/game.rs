@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Serialize;
-use simul_checks::{AnyCheck, Check, Label, static_name};
+use simul_checks::{AnyCheck, Batched, Check, Label, static_name};
 use simul_host::internals::BoxFuture;
 use simul_host::{Bot, Host};
 use simul_plans::{Described, Input, Mistake, Population, Settings, Shard};
@@ -131,6 +131,7 @@ pub struct Parts {
     pub(crate) servers: Vec<Server>,
     pub(crate) scripts: Vec<Script>,
     pub(crate) checks: Vec<AnyCheck>,
+    pub(crate) batched: Vec<Batched>,
     pub(crate) notes: Vec<String>,
     pub(crate) sockets_per_bot: u32,
     pub(crate) metric_names: Option<MetricNames>,
@@ -201,6 +202,12 @@ impl Parts {
         let mut check = AnyCheck::new(check);
         check.name = static_name(name);
         self.checks.push(check);
+    }
+
+    /// Lets the swarm copy events of the type `E` and show them to the checks a moment later, with the same times and in
+    /// the same order. Its threads then take no shared lock for one, which matters if bots record one for each message.
+    pub fn batch_events<E: std::any::Any + Clone + Send>(&mut self) {
+        self.batched.push(Batched::of::<E>());
     }
 
     /// Declares a probe that [`Game::probes`] could not know, and gives the name to pass to [`Host::probe`].

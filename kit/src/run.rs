@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use rand::Rng;
-use simul_checks::{AnyCheck, History, Resources, Sight, ready_made};
+use simul_checks::{AnyCheck, Batched, BotEvent, History, Resources, Sight, ready_made};
 use simul_host::{Time, random_stream};
 use simul_plans::{Options, Plan, PlannedBot, Shard, Source};
 use simul_results::RunResult;
@@ -45,6 +45,7 @@ pub struct Run {
     pub(crate) needs_judging: bool,
     /// Each with whether its game's bots meet only that game's own servers, whose claims it knows.
     pub(crate) checks: Vec<(AnyCheck, bool)>,
+    batched: Vec<Batched>,
     /// By the population's place in the plan.
     pub(crate) scripts: Vec<PopulationScript>,
 }
@@ -78,6 +79,7 @@ impl Run {
             set_ups: Vec::new(),
             needs_judging: false,
             checks: Vec::new(),
+            batched: vec![Batched::of::<BotEvent>()],
             scripts: Vec::new(),
         };
         let declared = assembled.iter().flat_map(|one| one.parts.assertions.clone()).collect();
@@ -126,6 +128,7 @@ impl Run {
         let knows_its_servers = reached.all(|server| deployed[*server].game() == Some(game.name()));
         self.checks.extend(parts.checks.into_iter().map(|check| (check, knows_its_servers)));
         self.set_ups.extend(parts.set_ups.into_iter().map(|(own_place, set_up)| (populations[own_place], set_up)));
+        self.batched.extend(parts.batched);
         self.needs_judging |= parts.needs_judging;
         self.scripts.extend(populations.into_iter().zip(parts.scripts).map(|(population, script)| PopulationScript {
             population,
@@ -190,6 +193,10 @@ impl Run {
         let populations = self.plan.bots.iter().filter(|_| sight.links);
         let links: Vec<_> = populations.flat_map(|bots| std::iter::repeat_n(bots.link, bots.count as usize)).collect();
         let history = History::new(clock, checks, &links, self.plan.duration.0);
+        // A simulation has one thread.
+        if !sight.transits {
+            history.batch(std::mem::take(&mut self.batched));
+        }
         if self.shard.count > 1 {
             history.measure(|metrics| metrics.keep_accounts());
         }

@@ -13,8 +13,9 @@ use slotmap::SlotMap;
 use crate::calendar::Calendar;
 use crate::clock::Clock;
 
-/// A cancelled timer stays in the calendar until it is due, or until there are this many for each live one.
-const MOST_CANCELLED: usize = 16;
+/// A cancelled timer stays in the calendar until it is due, or until that has grown this many times over.
+const MOST_GROWTH: usize = 3;
+const LEAST_WEEDED: usize = 8192;
 /// Each process's monotonic clock starts somewhere in this, so that a reading which crosses to another is wrong.
 const CLOCK_STARTS_MS: u64 = 3_600_000;
 
@@ -43,6 +44,7 @@ pub(crate) struct Machine {
     faults: Faults,
     timers: SlotMap<TimerKey, Waker>,
     deadlines: Calendar<TimerKey>,
+    weeds_at: usize,
     /// Set from a probe until the fault that it set off begins, with the calls that were held back.
     halted: Option<Vec<Waker>>,
 }
@@ -57,6 +59,7 @@ impl Machine {
             faults: Faults::default(),
             timers: SlotMap::default(),
             deadlines: Calendar::default(),
+            weeds_at: LEAST_WEEDED,
             halted: None,
         }
     }
@@ -217,9 +220,9 @@ impl Machine {
         if let Some(set) = key.and_then(|key| self.timers.get_mut(key)) {
             return set.clone_from(waker);
         }
-        if self.deadlines.len() > MOST_CANCELLED * self.timers.len().max(4096) {
-            let live = self.deadlines.take_all().into_iter().filter(|(_, timer)| self.timers.contains_key(*timer));
-            live.for_each(|(at, timer)| self.deadlines.push(at, timer));
+        if self.deadlines.len() > self.weeds_at {
+            self.deadlines.weed(|timer| self.timers.contains_key(*timer));
+            self.weeds_at = LEAST_WEEDED.max(MOST_GROWTH * self.deadlines.len());
         }
         self.deadlines.push(self.clock.true_time_of(deadline), *key.insert(self.timers.insert(waker.clone())));
     }

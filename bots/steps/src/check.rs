@@ -26,8 +26,9 @@ const CLAUSES: [&str; 4] = ["connect", "http", "expect", "session"];
 /// A count for each [`Clause`].
 pub type Passed = [u64; CLAUSES.len()];
 
+#[derive(Clone)]
 pub enum Event {
-    /// Since the bot's last report. They come in batches, to keep the history's lock off the path of a message.
+    /// Since the bot's last report. They come in batches, as an event for each message would cost more than its step.
     Passed(Passed),
     Failed {
         clause: Clause,

@@ -88,6 +88,7 @@ impl Game for Script {
             parts.script(move |bot| bot::play(bot, role.clone()));
         }
         parts.check(Steps::default());
+        parts.batch_events::<crate::check::Event>();
         parts.measures_only(names::of(&shared));
         parts.server(Server::new(self.name(), server::serve).public(server::PORT).without_disk());
         Ok(parts)

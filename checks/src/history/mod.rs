@@ -1,10 +1,13 @@
 //! A run's events, streamed to its checks and never stored, and the run's measurements.
 
+mod backlog;
+mod state;
+
 use std::any::Any;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::fmt::{self, Display};
-use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -13,12 +16,15 @@ use simul_host::{Actor, BotId, Flow, Time, Transit};
 use simul_plans::{ActiveFault, Fault, Link, Plan};
 use simul_results::{FaultRecord, Metrics, RunResult};
 
+pub use self::backlog::Batched;
+use self::backlog::{Backlog, Duty, News};
+use self::state::{Judged, OpenFault, State};
 use crate::calm::Calm;
 use crate::check::{AnyCheck, Call, Entry};
-use crate::judge::{Judge, LinkTruth, Listener, Tally, by_name};
+use crate::judge::{LinkTruth, Tally, by_name};
 use crate::measures::Measures;
 use crate::sight::Sight;
-use crate::silence::{RECOVERY, SilenceWatch};
+use crate::silence::SilenceWatch;
 use crate::transcript::{Clock, Transcript};
 
 /// A timeline has about this many intervals at most, however long the run.
@@ -36,147 +42,42 @@ struct Shared {
     transcript: Arc<Transcript>,
     /// Apart from the state, because every message adds to them.
     measures: Measures,
+    /// Only where bots run on several threads.
+    backlog: OnceLock<Backlog>,
     state: Mutex<State>,
-}
-
-struct Judged {
-    check: AnyCheck,
-    sight: Sight,
-    tally: Tally,
-}
-
-/// A fault in force.
-struct OpenFault {
-    active: Arc<ActiveFault>,
-    /// Its place among the records.
-    record: usize,
-    /// Whether the checks have been told of it.
-    is_shown: bool,
-}
-
-#[derive(Default)]
-struct State {
-    checks: Vec<Judged>,
-    transcript: Arc<Transcript>,
-    links: Vec<LinkTruth>,
-    healed_at: Option<Time>,
-    calm: Calm,
-    listener: Option<Box<Listener>>,
-    interval: Duration,
-    metrics: Metrics,
-    probes: BTreeMap<&'static str, u64>,
-    connected: BTreeSet<BotId>,
-    faults: Vec<FaultRecord>,
-    open_faults: Vec<OpenFault>,
-    /// When the last thing was over that the faults which have ended had slowed.
-    troubled_until: Option<Time>,
-    unsettled_since: Option<Time>,
-    silences: Vec<SilenceWatch>,
-    secrets: BTreeSet<String>,
-    secret_bytes: usize,
-    /// The counts when the load ended.
-    of_the_load: Option<BTreeMap<String, u64>>,
-}
-
-impl State {
-    fn call(&mut self, now: Time, call: Call<'_>) {
-        self.show_faults();
-        self.call_each_check(now, call);
-    }
-
-    fn call_each_check(&mut self, now: Time, call: Call<'_>) {
-        let is_claim = matches!(call, Call::Observe(entry) | Call::Arrived(entry) if entry.actor.bot().is_none());
-        let event_type = match call {
-            Call::Observe(entry) | Call::Arrived(entry) => Some(Any::type_id(entry.event)),
-            _ => None,
-        };
-        let witness = if let Call::Observe(entry) = call { entry.actor.bot() } else { None };
-        for Judged { check, sight, tally } in &mut self.checks {
-            if event_type.is_some_and(|event_type| event_type != check.event_type) {
-                continue;
-            }
-            // Some of its bots are on other servers, and the claims of the rest would be only part of the truth.
-            if is_claim && sight.transits && !sight.claims {
-                continue;
-            }
-            tally.events_shown += u64::from(matches!(call, Call::Observe(_)));
-            let explained = tally.evidence.len();
-            let mut judge = Judge {
-                now,
-                healed_at: self.healed_at,
-                unsettled_since: self.unsettled_since,
-                calm: &self.calm,
-                sight: *sight,
-                links: if sight.links { &self.links } else { &[] },
-                tally,
-                metrics: &mut self.metrics,
-                probes: &mut self.probes,
-                listener: self.listener.as_deref(),
-            };
-            (check.call)(call, &mut judge);
-            // At once, as the transcript forgets.
-            for evidence in &mut tally.evidence[explained..] {
-                evidence.transcript = self.transcript.of_violation(evidence, witness, &self.faults);
-            }
-        }
-    }
-
-    /// Tells the checks of each fault that has had its first effect since they were last called.
-    fn show_faults(&mut self) {
-        while let Some(open) = self.open_faults.iter_mut().find(|open| !open.is_shown && open.active.effects() > 0) {
-            open.is_shown = true;
-            let active = open.active.clone();
-            self.calm.fault_started();
-            active.bots().for_each(|bot| self.disturb(bot, active.until));
-            self.call_each_check(active.since, Call::FaultStarted(&active.fault));
-        }
-    }
-
-    fn disturb(&mut self, bot: BotId, until: Time) {
-        if let Some(truth) = self.links.get_mut(bot.index()) {
-            truth.disturbed_until = truth.disturbed_until.max(until);
-        }
-    }
-
-    fn is_recovering(&self, now: Time) -> bool {
-        self.troubled_until.is_some_and(|until| now <= until + RECOVERY)
-    }
-
-    fn look_for_silence(&mut self, now: Time) {
-        let is_troubled = self.is_recovering(now) || self.open_faults.iter().any(|open| open.is_shown);
-        if self.healed_at.is_none() {
-            self.silences.iter_mut().for_each(|watch| watch.look(now, is_troubled));
-        }
-    }
-
-    fn counts(&self) -> BTreeMap<String, u64> {
-        let probes = self.probes.iter().map(|(name, count)| (format!("probes.{name}"), *count));
-        self.metrics.counts().chain(probes).collect()
-    }
-
-    fn close_record(&mut self, open: &OpenFault, now: Time) {
-        let record = &mut self.faults[open.record];
-        record.until_s = now.as_secs_f64();
-        record.effects = Some(open.active.effects());
-    }
-
-    fn close_records(&mut self, now: Time) {
-        for open in std::mem::take(&mut self.open_faults) {
-            self.close_record(&open, now);
-        }
-    }
 }
 
 impl Shared {
     /// The clock is read under the lock, so that checks see time in order whichever thread records.
     fn now_with<T>(&self, act: impl FnOnce(&mut State, Time) -> T) -> T {
         let mut state = self.state.lock();
-        act(&mut state, (self.clock)())
+        let mut now = (self.clock)();
+        if let Some(backlog) = self.backlog.get() {
+            state.catch_up(backlog);
+            now = state.advance_to(now);
+        }
+        act(&mut state, now)
+    }
+
+    fn add_to(&self, backlog: &Backlog, news: News) -> Time {
+        let at = (self.clock)();
+        let state = match backlog.add(at, news) {
+            Duty::None => None,
+            Duty::IfTheyAreFree => self.state.try_lock(),
+            Duty::AtOnce => Some(self.state.lock()),
+        };
+        state.into_iter().for_each(|mut state| state.catch_up(backlog));
+        at
     }
 }
 
 impl Recorder for Shared {
     fn record(&self, actor: &Actor, event: &dyn Any, transit: Option<Transit>) -> Time {
+        if let Some(backlog) = self.backlog.get().filter(|_| transit.is_none())
+            && let Some(copy) = backlog.copy(event)
+        {
+            return self.add_to(backlog, News::Event(actor.clone(), copy));
+        }
         self.now_with(|state, at| {
             state.call(at, Call::Observe(&Entry { at, actor, event, transit: transit.as_ref() }));
             at
@@ -253,8 +154,15 @@ impl History {
             clock: Arc::new(clock),
             transcript,
             measures: Measures::default(),
+            backlog: OnceLock::new(),
             state: Mutex::new(state),
         }))
+    }
+
+    /// Lets events of these `types` wait for a moment, so that bots on several threads take no lock for each. A check's
+    /// panic over one of them comes out of the next [`History::tick`] or [`History::finish_checks`].
+    pub fn batch(&self, types: Vec<Batched>) {
+        self.0.backlog.get_or_init(|| Backlog::new(types));
     }
 
     /// Keeps the latest messages of `bots`, in about `bytes` for all of them, to show beside a failure.
@@ -343,7 +251,10 @@ impl History {
 
     /// A bot's link is in trouble until at least `until`.
     pub fn disturb(&self, bot: BotId, until: Time) {
-        self.0.state.lock().disturb(bot, until);
+        match self.0.backlog.get() {
+            Some(backlog) => _ = self.0.add_to(backlog, News::Disturbance(bot, until)),
+            None => self.0.state.lock().disturb(bot, until),
+        }
     }
 
     /// A fault begins, across `connections` of which some belong to `bots`. The checks hear of it at its first effect.
@@ -407,6 +318,7 @@ impl History {
     /// Lets checks meet their deadlines, and closes an interval of the timeline when one is due.
     pub fn tick(&self) {
         self.0.now_with(|state, now| {
+            state.pass_on_a_panic();
             self.look_for_quiet(state, now);
             state.call(now, Call::Tick);
             state.look_for_silence(now);
@@ -458,7 +370,10 @@ impl History {
 
     /// Tells the checks that the run is complete.
     pub fn finish_checks(&self) {
-        self.0.now_with(|state, now| state.call(now, Call::Finish));
+        self.0.now_with(|state, now| {
+            state.pass_on_a_panic();
+            state.call(now, Call::Finish);
+        });
     }
 
     /// Fills in what was measured and what the checks found.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use crate::protocol::{Ask, Attempt, Code, Deed, Listing, PlayerId, RoomId, RoomView, Tell, to_json};
 
 /// The one type of event that the checks read.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Fact {
     /// The server or a client holds the room like this, for that reason.
     Shows(RoomView, Reason),
@@ -38,7 +38,7 @@ pub enum Fact {
 }
 
 /// The life of a connection, before the client has made anything of it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub enum Wire {
     Dialled,
     Opened,

@@ -82,6 +82,7 @@ impl Game for World {
                 }
             }
         }
+        parts.batch_events::<crate::history::Event>();
         parts.check(RollbackConvergence::new(&config));
         if config.audit {
             parts.check(ScreenCheck::new(config.cross_board));

@@ -121,7 +121,7 @@ impl Api {
         };
         let mut http = idle.unwrap_or_else(|| HttpClient::new(&self.bot.host, self.bot.target(node)));
         let wait = self.bot.host.wait_for_answer();
-        let answer = self.exchange(&mut http, route).await;
+        let answer = Box::pin(self.exchange(&mut http, route)).await;
         if answer.is_some() {
             wait.answered();
         }

@@ -6,7 +6,7 @@ use cozy_chess::util::display_uci_move;
 use cozy_chess::{Board, Move};
 use rand::Rng;
 use rand::seq::IndexedRandom;
-use simul_kit::{Random, Time};
+use simul_kit::{SmallRandom, Time};
 
 use super::strength::{Adviser, OPENING};
 use super::{Habits, Role, between};
@@ -49,7 +49,7 @@ pub(super) struct Mind {
     adviser: Option<Box<Adviser>>,
     /// A rage-quitter leaves at this ply.
     quits_at: Ply,
-    random: Random,
+    random: SmallRandom,
 }
 
 impl Mind {
@@ -57,7 +57,7 @@ impl Mind {
         playbook: &Playbook,
         (game, position, side): (GameId, &Position, Color),
         (role, habits): (Role, &Habits),
-        mut random: Random,
+        mut random: SmallRandom,
     ) -> Self {
         let millis = |millis: u32| Duration::from_millis(millis.into());
         let control = (millis(position.time_control.initial_ms()), millis(position.time_control.increment_ms()));
@@ -145,7 +145,7 @@ impl Mind {
         } else if self.role == Role::Engine {
             return ENGINE_THINK;
         }
-        let scripted = self.script.thinks.get(position.ply as usize).copied();
+        let scripted = self.script.think(position.ply as usize);
         let think = scripted.unwrap_or_else(|| playbook::improvised_think(self.control, &mut self.random));
         // People hurry when their time is short.
         think.mul_f64(self.think_factor).min(left / 2).max(REACTION)
@@ -159,7 +159,7 @@ impl Mind {
         }
         let board = &mut position.board.clone();
         self.script.moves.get(next - 2..next)?.iter().for_each(|&scripted| board.play_unchecked(scripted));
-        let chosen = if self.script.thinks.get(next)?.is_zero() {
+        let chosen = if self.script.think(next)?.is_zero() {
             self.script.moves[next]
         } else {
             let too_soon = self.script.moves.get(next + 2).filter(|later| !board.is_legal(**later));

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rand::Rng;
 use serde::de::IgnoredAny;
-use simul_kit::{Bot, Host, Random, random_stream};
+use simul_kit::{Bot, Host, SmallRandom, random_stream};
 
 use super::accounts::{Accounts, Identity, register, sign_in};
 use super::api::{Api, Route};
@@ -36,7 +36,7 @@ pub(super) struct Player {
     pub socket: Socket,
     pub role: Role,
     pub habits: Habits,
-    pub random: Random,
+    pub random: SmallRandom,
     /// Notices can be repeated, and must not lead back into this game.
     pub last_game: Option<GameId>,
     /// The only one whose challenge is answered: anyone else may be from outside the run.
@@ -81,7 +81,7 @@ impl Player {
         host.record(Fact::Lobby(Lobby::Joined { player: id, rating }));
         let pong_delay = if role == Role::LagCheat { CHEAT_PONG_DELAY } else { Duration::ZERO };
         let socket = Socket::open(bot, api.headers(), Manners { silence: Duration::from_secs(5), pong_delay });
-        let (random, last_game, last_opponent) = (host.rng(), past, None);
+        let (random, last_game, last_opponent) = (host.rng().into(), past, None);
         Self { host, id, cohort, api, socket, role, habits, random, last_game, last_opponent, past, playbook }
     }
 
@@ -108,18 +108,19 @@ impl Player {
     }
 
     /// Plays a game and what follows it. Gives the next game, if one has already come about.
+    ///
+    /// Each part of a player's life is boxed, so that the player has room only for the present one.
     async fn see_through(&mut self, game: GameId) -> Option<GameId> {
         self.last_game = Some(game);
         if self.role == Role::NoShow {
             self.host.rest(Duration::from_millis(self.habits.time_control.no_show_ms().into()) + READ_AGAIN * 2).await;
         }
         let seen = loop {
-            match self.sit(game).await {
+            match Box::pin(self.sit(game)).await {
                 Some(seen) => break seen,
                 None => self.sulk().await,
             }
         };
-        // Boxed, as is the rest of the lobby, so that a player at the board has no room set aside for it.
         Box::pin(self.follow_up(game, seen)).await
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use cozy_chess::Move;
 use rand::Rng;
 use rand::seq::IndexedRandom;
-use simul_kit::{Gauge, Host, Random, Time};
+use simul_kit::{Gauge, Host, SmallRandom, Time};
 
 use super::mind::{Intent, Mind};
 use super::table::Table;
@@ -28,7 +28,7 @@ pub(super) struct Sitting<'a> {
     playbook: &'a Playbook,
     role: Role,
     habits: &'a Habits,
-    random: Random,
+    random: SmallRandom,
     mind: Option<Mind>,
     /// Cleared at each ply.
     agenda: Vec<(Time, Intent)>,
@@ -45,7 +45,7 @@ impl<'a> Sitting<'a> {
             playbook,
             role,
             habits,
-            random: host.rng(),
+            random: host.rng().into(),
             mind: None,
             agenda: Vec::new(),
             planned_ply: None,
@@ -86,7 +86,7 @@ impl<'a> Sitting<'a> {
         }
         let (Some(position), Some(side)) = (table.client.position(), table.client.side()) else { return };
         let mind = self.mind.get_or_insert_with(|| {
-            Mind::new(self.playbook, (table.game, position, side), (self.role, self.habits), self.host.rng())
+            Mind::new(self.playbook, (table.game, position, side), (self.role, self.habits), self.host.rng().into())
         });
         if self.planned_ply.replace(position.ply) != Some(position.ply) {
             let plan = mind.plan(position, table.client.may_move(), now);
@@ -139,6 +139,6 @@ impl<'a> Sitting<'a> {
     }
 }
 
-fn whim(random: &mut Random) -> Intent {
+fn whim(random: &mut SmallRandom) -> Intent {
     Intent::Act(WHIMS[random.random_range(0..WHIMS.len())])
 }

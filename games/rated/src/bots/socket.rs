@@ -4,9 +4,8 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use http::HeaderMap;
-use simul_kit::{Bot, Flow, Host, Tap, Time};
+use simul_kit::{Bot, Flow, Host, Queue, Tap, Time};
 use simul_web::{Message, Reconnecting, SocketEvent, WebError};
-use tokio::sync::mpsc;
 use tokio::task::AbortHandle;
 
 use super::api::{count_error, json, parse};
@@ -24,7 +23,7 @@ pub(super) struct Manners {
     pub pong_delay: Duration,
 }
 
-/// Frames are boxed here and in [`Arrival`], because a channel sets aside room for 32 of each.
+/// Frames are boxed here and in [`Arrival`], so that no waiting task has room set aside for one.
 pub(super) enum Command {
     /// Dropped if no socket is open.
     Send(Box<ClientFrame>),
@@ -45,23 +44,30 @@ pub(super) enum Arrival {
 pub(super) struct Socket {
     /// Where the next game's calls start counting.
     pub next_call_id: u32,
-    commands: mpsc::Sender<Command>,
-    arrivals: mpsc::Receiver<Arrival>,
+    commands: Queue<Command>,
+    arrivals: Queue<Arrival>,
     is_open: bool,
     task: AbortHandle,
 }
 
 impl Socket {
     pub(super) fn open(bot: &Bot, headers: HeaderMap, manners: Manners) -> Self {
-        let (commands, inbox) = mpsc::channel(QUEUE);
-        let (outbox, arrivals) = mpsc::channel(QUEUE);
-        let keeper = Keeper { bot: bot.clone(), manners, inbox, outbox, watching: None };
+        let commands = Queue::new(QUEUE);
+        let arrivals = Queue::new(QUEUE);
+        let mut keeper = Keeper {
+            host: bot.host.clone(),
+            manners,
+            inbox: commands.clone(),
+            outbox: arrivals.clone(),
+            watching: None,
+        };
+        let opening = Box::new((bot.clone(), headers));
         Self {
             next_call_id: 0,
             commands,
             arrivals,
             is_open: false,
-            task: bot.host.spawn(keeper.run(headers)).abort_handle(),
+            task: bot.host.spawn(async move { keeper.run(opening).await }).abort_handle(),
         }
     }
 
@@ -71,7 +77,7 @@ impl Socket {
 
     /// A command that finds the queue full is lost, as a frame on a dead socket would be.
     pub(super) fn command(&mut self, command: Command) {
-        _ = self.commands.try_send(command);
+        _ = self.commands.try_push(command);
     }
 
     pub(super) fn send(&mut self, frame: ClientFrame) {
@@ -80,7 +86,7 @@ impl Socket {
 
     /// Cancelling the call loses nothing.
     pub(super) async fn next(&mut self) -> Arrival {
-        let arrival = self.arrivals.recv().await.expect("the keeper runs until the socket is dropped");
+        let arrival = self.arrivals.pop().await;
         match arrival {
             Arrival::Opened => self.is_open = true,
             Arrival::Closed => self.is_open = false,
@@ -97,17 +103,17 @@ impl Drop for Socket {
 }
 
 struct Keeper {
-    bot: Bot,
+    host: Host,
     manners: Manners,
-    inbox: mpsc::Receiver<Command>,
-    outbox: mpsc::Sender<Arrival>,
+    inbox: Queue<Command>,
+    outbox: Queue<Arrival>,
     watching: Option<GameId>,
 }
 
 impl Keeper {
-    async fn run(mut self, headers: HeaderMap) {
-        let host = self.bot.host.clone();
-        let mut socket = Reconnecting::new(&self.bot, "/v1/live", headers, super::backoff(&host));
+    async fn run(&mut self, opening: Box<(Bot, HeaderMap)>) {
+        let host = self.host.clone();
+        let socket = &mut Reconnecting::new(&opening.0, "/v1/live", opening.1, super::backoff(&host));
         loop {
             let wait = host.wait_for_answer();
             let event = socket.next().await;
@@ -119,10 +125,10 @@ impl Keeper {
             }
             let ended = match event {
                 SocketEvent::Opened(tap) => {
-                    let ended = self.serve(&mut socket, &tap).await;
+                    let ended = self.serve(socket, &tap).await;
                     socket.hang_up();
                     self.went_offline(matches!(ended, Ok(Some(_))));
-                    _ = self.outbox.send(Arrival::Closed).await;
+                    self.outbox.push(Arrival::Closed).await;
                     ended
                 }
                 SocketEvent::Lost(error) => Err(error),
@@ -137,26 +143,26 @@ impl Keeper {
 
     fn went_offline(&self, by_choice: bool) {
         if let Some(game) = self.watching {
-            self.bot.host.record(Fact::Play(game, Play::Offline { by_choice }));
+            self.host.record(Fact::Play(game, Play::Offline { by_choice }));
         }
     }
 
     /// Ends with how long to stay away, if the bot hung up.
     async fn serve(&mut self, socket: &mut Reconnecting, tap: &Tap) -> Result<Option<Duration>, WebError> {
-        let host = self.bot.host.clone();
-        while self.inbox.try_recv().is_ok() {}
+        let host = self.host.clone();
+        while self.inbox.try_pop().is_some() {}
         self.watching = None;
-        _ = self.outbox.send(Arrival::Opened).await;
+        self.outbox.push(Arrival::Opened).await;
         let mut pongs = VecDeque::<(Time, u32)>::new();
         let mut silent_at = host.now() + self.manners.silence;
         loop {
             while let Some((_, id)) = pongs.pop_front_if(|(due, _)| *due <= host.now()) {
-                self.send(socket, tap, ClientFrame::Pong { id }).await?;
+                Box::pin(self.send(socket, tap, ClientFrame::Pong { id })).await?;
             }
             tokio::select! {
                 biased;
-                Some(command) = self.inbox.recv() => match command {
-                    Command::Send(frame) => self.send(socket, tap, *frame).await?,
+                command = self.inbox.pop() => match command {
+                    Command::Send(frame) => Box::pin(self.send(socket, tap, *frame)).await?,
                     Command::HangUp(away) => return Ok(Some(away)),
                     Command::ChangeNode => return Ok(None),
                     Command::Stall(pause) => {
@@ -172,12 +178,12 @@ impl Keeper {
                         _ => continue,
                     };
                     silent_at = host.now() + self.manners.silence;
-                    match self.read(tap, message) {
-                        Some(ServerFrame::Ping { id }) if pongs.len() < QUEUE => {
+                    let Some(frame) = self.read(tap, message) else { continue };
+                    match *frame {
+                        ServerFrame::Ping { id } if pongs.len() < QUEUE => {
                             pongs.push_back((host.now() + self.manners.pong_delay, id));
                         }
-                        Some(frame) => _ = self.outbox.send(Arrival::Frame(Box::new(frame))).await,
-                        None => {}
+                        _ => self.outbox.push(Arrival::Frame(frame)).await,
                     }
                 }
                 () = host.sleep_until(pongs.front().map_or(silent_at, |(due, _)| silent_at.min(*due))) => {
@@ -192,7 +198,7 @@ impl Keeper {
     async fn send(&mut self, socket: &mut Reconnecting, tap: &Tap, frame: ClientFrame) -> Result<(), WebError> {
         let text = json(&frame);
         if let ClientFrame::Watch { game_id, after } = frame {
-            self.bot.host.record(Fact::Play(game_id, Play::Watched { after }));
+            self.host.record(Fact::Play(game_id, Play::Watched { after }));
         }
         let (kind, game, play) = match frame {
             ClientFrame::Pong { .. } => ("rated.pong", self.watching, Play::Ponged),
@@ -200,20 +206,20 @@ impl Keeper {
             ClientFrame::Move { game_id, body, .. } => ("rated.move", Some(game_id), Play::Sent(body)),
             ClientFrame::Action { game_id, body, .. } => ("rated.action", Some(game_id), Play::Acted(body.action)),
         };
-        self.bot.host.message(Flow::Out, kind, text.len(), text.len());
+        self.host.message(Flow::Out, kind, text.len(), text.len());
         if let Some(game) = game {
             tap.record_sending(Fact::Play(game, play));
         }
-        self.bot.host.timeout(self.manners.silence, socket.send(Message::text(text))).await?
+        self.host.timeout(self.manners.silence, socket.send(Message::text(text))).await?
     }
 
     /// Records what a frame says of a game here, where the tap still stands at its bytes.
-    fn read(&self, tap: &Tap, message: Message) -> Option<ServerFrame> {
+    fn read(&self, tap: &Tap, message: Message) -> Option<Box<ServerFrame>> {
         let Message::Text(text) = message else { return None };
-        let frame: ServerFrame = parse(&self.bot.host, text.as_bytes())?;
-        self.bot.host.message(Flow::In, kind(&frame), text.len(), text.len());
+        let frame: Box<ServerFrame> = parse(&self.host, text.as_bytes())?;
+        self.host.message(Flow::In, kind(&frame), text.len(), text.len());
         let record = |game, play| tap.record_received(Fact::Play(game, play));
-        match &frame {
+        match &*frame {
             ServerFrame::Snapshot { game } => {
                 record(game.game_id, Play::Viewed { view: game.clone(), record: false });
                 record(game.game_id, Play::Snapshot { seq: game.seq });

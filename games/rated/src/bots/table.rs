@@ -7,7 +7,7 @@ use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use rand::Rng;
 use rustc_hash::FxHashMap;
-use simul_kit::{Gauge, Host, Random, Tap, Time, Wait};
+use simul_kit::{Gauge, Host, SmallRandom, Tap, Time, Wait};
 
 use super::Transport;
 use super::api::{Api, Route, is_final};
@@ -55,7 +55,7 @@ pub(super) struct Table<'a> {
     api: &'a Api,
     socket: &'a mut Socket,
     transport: Transport,
-    random: Random,
+    random: SmallRandom,
     calls: FuturesUnordered<BoxFuture<'static, Reply>>,
     flights: FxHashMap<u32, Flight>,
     /// For the last move, which an event can answer as well as an acknowledgement.
@@ -84,7 +84,7 @@ impl<'a> Table<'a> {
             api,
             socket,
             transport: player.map_or(Transport::Socket, |(_, transport)| transport),
-            random: host.rng(),
+            random: host.rng().into(),
             calls: FuturesUnordered::new(),
             flights: FxHashMap::default(),
             wait: None,

@@ -1,9 +1,11 @@
 //! The games that a check has open, each with its players and the latest events in it.
 
 use std::cell::Cell;
+use std::sync::Arc;
 use std::time::Duration;
 
 use cozy_chess::Board;
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use simul_kit::{BotId, Entry, Judge, Time, Violation};
 
@@ -26,6 +28,23 @@ pub(super) trait Model {
     fn open(case: &Case, view: Option<&GameView>, now: Time) -> Self;
 }
 
+type SharedTrail = Arc<Mutex<Trail>>;
+
+/// Lets several checks keep one trail of a game, which only explains their violations and judges nothing. The first
+/// check to open a game writes its trail, so that one must be shown each event first and remember the game longest.
+#[derive(Clone, Default)]
+pub(super) struct Trails(Arc<Mutex<Option<(GameId, Time, SharedTrail)>>>);
+
+impl Trails {
+    /// The trail of a game that is being opened, and whether it is new.
+    fn open(&self, game: GameId, now: Time) -> (SharedTrail, bool) {
+        let mut latest = self.0.lock();
+        latest.take_if(|(opened, at, _)| (*opened, *at) != (game, now));
+        let is_new = latest.is_none();
+        (latest.get_or_insert_with(|| (game, now, Arc::default())).2.clone(), is_new)
+    }
+}
+
 /// What every check knows of a game.
 pub(super) struct Case {
     pub id: GameId,
@@ -36,7 +55,9 @@ pub(super) struct Case {
     pub start: Board,
     is_over: bool,
     touched: Time,
-    trail: Trail,
+    trail: SharedTrail,
+    /// Whether this check is the one that adds to it.
+    writes_trail: bool,
     /// One fault breaks many rules afterwards, and only the first says anything.
     spoiled: Cell<bool>,
 }
@@ -58,7 +79,7 @@ impl Case {
 
     /// Adds to what is `wrong` with the latest commit who wrote it, if that was a former owner.
     pub(super) fn with_its_writer(&self, wrong: String) -> String {
-        self.trail.staleness().into_iter().fold(wrong, |wrong, staleness| format!("{wrong}. {staleness}"))
+        self.trail.lock().staleness().into_iter().fold(wrong, |wrong, staleness| format!("{wrong}. {staleness}"))
     }
 
     /// Counts one judgement under `clause`, and reports what is `wrong` unless the clause `holds`.
@@ -88,7 +109,8 @@ impl Case {
     /// Reports the game's first violation, with its bots and the events that led there.
     pub(super) fn report(&self, judge: &mut Judge<'_>, broken: Option<Violation>) {
         if let Some(violation) = broken.filter(|_| !self.spoiled.replace(true)) {
-            let steps = self.trail.steps(judge.now(), judge.sees_transits());
+            let trail = self.trail.lock();
+            let steps = trail.steps(judge.now(), judge.sees_transits());
             judge.violation(violation.bots(self.bots.into_iter().flatten()).steps(steps));
         }
     }
@@ -122,14 +144,21 @@ fn shows_ending(fact: &Fact) -> bool {
 }
 
 pub(super) struct Ledger<M> {
-    games: FxHashMap<GameId, (Case, M)>,
+    games: FxHashMap<GameId, Box<(Case, M)>>,
+    trails: Trails,
     bots: FxHashMap<PlayerId, BotId>,
     sweep_at: Time,
 }
 
 impl<M> Default for Ledger<M> {
     fn default() -> Self {
-        Self { games: FxHashMap::default(), bots: FxHashMap::default(), sweep_at: Time::ZERO }
+        Self::sharing(&Trails::default())
+    }
+}
+
+impl<M> Ledger<M> {
+    pub(super) fn sharing(trails: &Trails) -> Self {
+        Self { games: FxHashMap::default(), trails: trails.clone(), bots: FxHashMap::default(), sweep_at: Time::ZERO }
     }
 }
 
@@ -149,7 +178,7 @@ impl<M: Model> Ledger<M> {
             }
             _ => {}
         }
-        let Some((case, model)) = self.games.get_mut(&game_of(entry.event)?) else {
+        let Some((case, model)) = self.games.get_mut(&game_of(entry.event)?).map(Box::as_mut) else {
             if matches!(entry.event, Fact::Play(_, Play::Heard { .. } | Play::Acked(_) | Play::Viewed { .. })) {
                 judge.excused("game-not-open", 1);
             }
@@ -157,8 +186,8 @@ impl<M: Model> Ledger<M> {
         };
         case.touched = entry.at;
         case.is_over |= shows_ending(entry.event);
-        if entry.actor.bot().is_none_or(|bot| case.side_of(bot).is_some()) {
-            case.trail.note(entry);
+        if case.writes_trail && entry.actor.bot().is_none_or(|bot| case.side_of(bot).is_some()) {
+            case.trail.lock().note(entry);
         }
         Some((case, model))
     }
@@ -168,8 +197,10 @@ impl<M: Model> Ledger<M> {
         if !M::READS_PONGS && matches!(entry.event, Fact::Play(_, Play::Ponged)) {
             return None;
         }
-        let (case, model) = self.games.get_mut(&game_of(entry.event)?)?;
-        case.trail.arrived(entry);
+        let (case, model) = &mut **self.games.get_mut(&game_of(entry.event)?)?;
+        if case.writes_trail {
+            case.trail.lock().arrived(entry);
+        }
         Some((case, model))
     }
 
@@ -184,10 +215,12 @@ impl<M: Model> Ledger<M> {
         }
         let Ok(start) = fen.map_or(Ok(Board::default()), str::parse) else { return };
         let bots = players.map(|player| self.bots.get(&player).copied());
-        let (trail, spoiled) = Default::default();
-        let case = Case { id, players, bots, time_control, start, is_over: false, touched: now, trail, spoiled };
+        let (trail, writes_trail) = self.trails.open(id, now);
+        let spoiled = Cell::new(false);
+        let case =
+            Case { id, players, bots, time_control, start, is_over: false, touched: now, trail, writes_trail, spoiled };
         let model = M::open(&case, view, now);
-        self.games.insert(id, (case, model));
+        self.games.insert(id, Box::new((case, model)));
     }
 
     /// Forgets what is long finished, once a second. Says whether this was that tick.
@@ -197,12 +230,13 @@ impl<M: Model> Ledger<M> {
         if due {
             self.sweep_at = now + Duration::from_secs(1);
             let is_ours = |case: &Case| has_claims || case.bots != [None; 2];
-            self.games.retain(|_, (case, _)| now - case.touched < MEMORY || (is_ours(case) && !case.is_over));
+            let is_kept = |case: &Case| now - case.touched < MEMORY || (is_ours(case) && !case.is_over);
+            self.games.retain(|_, game| is_kept(&game.0));
         }
         due
     }
 
     pub(super) fn games(&mut self) -> impl Iterator<Item = (&Case, &mut M)> {
-        self.games.values_mut().map(|(case, model)| (&*case, model))
+        self.games.values_mut().map(Box::as_mut).map(|(case, model)| (&*case, model))
     }
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 use simul_kit::{BotId, Check, Entry, Fault, Judge, Time, Violation};
 
-use super::ledger::{Case, Ledger, Model};
+use super::ledger::{Case, Ledger, Model, Trails};
 use super::outages::{Outages, RECOVERY};
 use super::units::ms;
 use super::words::or;
@@ -149,6 +149,10 @@ fn is_overdue(judge: &Judge<'_>, bot: Option<BotId>, calm: Time, since: Time, li
 }
 
 impl Liveness {
+    pub(super) fn sharing(trails: &Trails) -> Self {
+        Self { ledger: Ledger::sharing(trails), ..Self::default() }
+    }
+
     fn calm_since(&self) -> Time {
         self.outages.calm_since().map_or(Time::ZERO, |end| end + RECOVERY)
     }

@@ -22,10 +22,12 @@ use simul_kit::Parts;
 use crate::settings::Settings;
 
 pub(crate) fn add_to(parts: &mut Parts, settings: &Settings) {
-    parts.check(moves::OneMovePerPly::default());
-    parts.check(clocks::ClockFairness::new(settings.lag_policy).with_nodes(settings.nodes.get()));
+    parts.batch_events::<crate::history::Fact>();
+    let trails = ledger::Trails::default();
+    parts.check(moves::OneMovePerPly::sharing(&trails));
+    parts.check(clocks::ClockFairness::new(settings.lag_policy).with_nodes(settings.nodes.get()).sharing(&trails));
     parts.check(matchmaking::Matchmaking::default());
     parts.check(ratings::Ratings::default());
-    parts.check(liveness::Liveness::default());
+    parts.check(liveness::Liveness::sharing(&trails));
     parts.check(promises::Promises::default());
 }

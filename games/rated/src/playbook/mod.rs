@@ -27,9 +27,22 @@ type Control = (Duration, Duration);
 #[derive(Debug, PartialEq)]
 pub(crate) struct Script {
     pub moves: Vec<Move>,
-    /// The think before each move. Zero is a premove.
-    pub thinks: Vec<Duration>,
+    /// Every player holds these, so they are kept short.
+    thinks_us: Vec<u32>,
     pub ending: Ending,
+}
+
+impl Script {
+    fn new(moves: &[Move], think: impl FnMut(usize) -> Duration, ending: Ending) -> Script {
+        let thinks = (0..moves.len()).map(think);
+        let thinks_us = thinks.map(|think| think.as_micros().try_into().unwrap_or(u32::MAX)).collect();
+        Script { moves: moves.to_vec(), thinks_us, ending }
+    }
+
+    /// The think before the move at `ply`. Zero is a premove.
+    pub(crate) fn think(&self, ply: usize) -> Option<Duration> {
+        self.thinks_us.get(ply).map(|micros| Duration::from_micros((*micros).into()))
+    }
 }
 
 /// The games that bots choose from. The default one invents them.
@@ -75,16 +88,15 @@ impl Playbook {
         let pace = Pace::of(control);
         if let Some(record) = self.pick(control, &mut rng).filter(|_| *start == Board::default()) {
             let think = |ply| recorded_think(record, ply, control, &mut rng).unwrap_or_else(|| pace.draw(&mut rng));
-            let thinks = (0..record.moves.len()).map(think).collect();
             let ending = match record.winner {
                 Some(winner) if record.on_time => Ending::Flags(!winner),
                 Some(winner) => Ending::Resigns(!winner),
                 None => Ending::Agreed,
             };
-            return Script { moves: record.moves.clone(), thinks, ending };
+            return Script::new(&record.moves, think, ending);
         }
         let (moves, ending) = generate::game(start, &mut rng);
-        Script { thinks: moves.iter().map(|_| pace.draw(&mut rng)).collect(), moves, ending }
+        Script::new(&moves, |_| pace.draw(&mut rng), ending)
     }
 
     /// A game that was played at this time control, or failing that any game.

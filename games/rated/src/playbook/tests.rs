@@ -41,10 +41,13 @@ fn the_game_id_alone_decides_the_script() {
 fn a_recorded_game_keeps_its_clocks_and_stretches_them_to_another_time_control() {
     let (playbook, _) = Playbook::from_pgn(TIMED.as_bytes()).unwrap();
     let script = playbook.script(1, &Board::default(), BULLET);
-    assert_eq!(script.thinks[2..], [Duration::from_secs(3), Duration::from_secs(1)]);
+    assert_eq!(
+        [2, 3, 4].map(|ply| script.think(ply)),
+        [Some(Duration::from_secs(3)), Some(Duration::from_secs(1)), None]
+    );
     assert_eq!(script.ending, Ending::Flags(Color::Black));
     let slower = playbook.script(1, &Board::default(), (Duration::from_secs(180), Duration::ZERO));
-    assert_eq!(slower.thinks[2], Duration::from_secs(9));
+    assert_eq!(slower.think(2), Some(Duration::from_secs(9)));
 }
 
 #[test]

@@ -17,6 +17,8 @@ use crate::rules::{Area, Colour, Move, SIDE, Seq, Square};
 
 /// A connection whose ping goes unanswered for this long is given up.
 const PONG_WITHIN: Duration = Duration::from_secs(15);
+/// The turns that are missed after so many in a row go untimed.
+const MOST_MISSED_TURNS: usize = 4096;
 /// How long a move that met with silence is remembered, in case its answer is only late.
 const LATE_ANSWERS_UNTIL: Duration = Duration::from_secs(60);
 const SUBSCRIBES_COUNT_FOR: Duration = Duration::from_millis(1400);
@@ -58,6 +60,8 @@ pub struct Browser {
     pub connection: u64,
     tried_token: Token,
     unanswered: VecDeque<Unanswered>,
+    /// When the moves were due that its habit has left out since the last verdict.
+    missed_turns: Vec<Time>,
     /// For the state that follows a handshake, for a verdict on a move, or for a pong.
     wait: Option<Wait>,
     /// When each unanswered ping was sent.
@@ -94,6 +98,7 @@ impl Browser {
             connection: 0,
             tried_token: FIRST_TRIED_TOKEN,
             unanswered: VecDeque::new(),
+            missed_turns: Vec::new(),
             wait: None,
             pinged_at: VecDeque::new(),
             ping_at: Time::MAX,
@@ -169,6 +174,14 @@ impl Browser {
         self.outbox.push(ClientMessage::Move(token, request));
         self.await_answer();
         self.host.count("world.moves_sent", 1);
+    }
+
+    /// A move that was due is left out, as too many are unanswered. It is timed up to the next verdict, which is the soonest
+    /// that its own could have come. Otherwise a freeze would count as a few slow moves, however long it was.
+    pub fn miss_turn(&mut self, due_at: Time) {
+        if self.missed_turns.len() < MOST_MISSED_TURNS {
+            self.missed_turns.push(due_at);
+        }
     }
 
     /// Moves the viewport. The more often that has just happened, the longer the server waits to hear of it.
@@ -294,6 +307,7 @@ impl Browser {
         let Some(answered) = index.and_then(|index| self.unanswered.remove(index)) else { return };
         self.host.count(counter, 1);
         self.host.paced_latency("world.move_ack", answered.due_at, answered.sent_at);
+        self.missed_turns.drain(..).for_each(|due_at| self.host.latency("world.move_ack", now - due_at));
         if answered.gauge.is_none() {
             self.host.count("world.late_answers", 1);
         }
@@ -352,6 +366,7 @@ impl Browser {
         self.record(Deed::Disconnected);
         (0..self.awaited()).for_each(|_| self.count_error("move_cut_off"));
         self.unanswered.clear();
+        self.missed_turns.clear();
         self.pinged_at.clear();
         self.outbox.clear();
         (self.ping_at, self.sample_at) = (Time::MAX, Time::MAX);

@@ -179,8 +179,11 @@ impl Playing<'_> {
             Some((before, left)) => (Some(before), left),
             None => (None, browser.rng.random_range(1..=self.player.chain)),
         };
-        let may_move =
-            !self.game_over.load(Ordering::Relaxed) && (!self.player.paced || browser.awaited() < AWAITED_MAX);
+        let is_held_up = self.player.paced && browser.awaited() >= AWAITED_MAX;
+        if is_held_up {
+            browser.miss_turn(self.move_at);
+        }
+        let may_move = !self.game_over.load(Ordering::Relaxed) && !is_held_up;
         let front = if self.player.border { Front::on_border(focus) } else { Front::on_board(focus) };
         let is_careless = self.player.careless.0 > 0.0 && browser.rng.random_bool(self.player.careless.0);
         browser.due_at = Some(self.move_at);

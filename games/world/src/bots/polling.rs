@@ -18,6 +18,7 @@ use crate::protocol::http::{self as api, Minimap, RecentCaptures, Statistics};
 use crate::rules::{Colour, Square};
 
 const ANSWER_WITHIN: Duration = Duration::from_secs(10);
+const LATENCY: &str = "world.poll";
 
 /// For the statistics, the captures and the minimap: the milliseconds between polls, and how much they vary.
 pub type Periods = [(u64, u64); 3];
@@ -36,7 +37,8 @@ pub async fn poll(bot: &Bot, stage: Stage, periods: Periods, colours: &[Colour],
         let due_at = due[next];
         host.sleep_until(due_at).await;
         let (period, spread) = periods[next];
-        due[next] = host.now() + Duration::from_millis(rng.random_range(period - spread..=period + spread));
+        let asked_at = host.now();
+        due[next] = asked_at + Duration::from_millis(rng.random_range(period - spread..=period + spread));
         let fetched = match next {
             0 => {
                 let page = |statistics: Statistics| {
@@ -53,10 +55,20 @@ pub async fn poll(bot: &Bot, stage: Stage, periods: Periods, colours: &[Colour],
             _ => fetch(host, &mut http, due_at, api::MINIMAP, "world.minimap", minimap).await,
         };
         match fetched {
-            Ok(note) => stage.note(host, note),
+            Ok(note) => {
+                stage.note(host, note);
+                let missed = missed_turns(due_at, Duration::from_millis(period), asked_at);
+                missed.for_each(|turn| host.latency(LATENCY, host.now() - turn));
+            }
             Err(error) => host.count(&format!("world.errors.poll_{}", error.cause()), 1),
         }
     }
+}
+
+/// When the later requests were due for which one that left late had to stand. A browser never makes them, and without
+/// a sample for each, a long freeze would count as one slow answer.
+fn missed_turns(due_at: Time, period: Duration, asked_at: Time) -> impl Iterator<Item = Time> {
+    (1..).map(move |turn| due_at + period * turn).take_while(move |turn| *turn <= asked_at)
 }
 
 fn captures(colour: Colour, recent: RecentCaptures) -> Page {
@@ -81,7 +93,7 @@ async fn fetch<T: DeserializeOwned>(
     if response.status() != StatusCode::OK {
         return Err(WebError::Refused(response.status()));
     }
-    host.paced_latency("world.poll", due_at, asked_at);
+    host.paced_latency(LATENCY, due_at, asked_at);
     let json = decompress(response.body()).map_err(|error| WebError::Protocol(error.to_string()))?;
     host.message(Flow::In, kind, json.len(), response.body().len());
     let body = serde_json::from_slice(&json).map_err(|error| WebError::Protocol(error.to_string()))?;

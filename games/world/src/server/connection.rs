@@ -6,11 +6,14 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use futures_util::future::poll_immediate;
 use futures_util::stream::{SplitSink, SplitStream, unfold};
 use futures_util::{SinkExt, Stream, StreamExt};
 use simul_kit::{Host, Time, TimedOut};
+use simul_web::tungstenite::Error;
+use simul_web::tungstenite::protocol::CloseFrame;
+use simul_web::tungstenite::protocol::frame::coding::CloseCode;
+use simul_web::{AcceptedSocket, Message};
 use tokio::sync::Notify;
 use tokio::task::coop::{consume_budget, unconstrained};
 
@@ -25,9 +28,9 @@ use crate::protocol::ClientMessage;
 pub const FAREWELL: Duration = Duration::from_secs(1);
 const WRITE_WITHIN: Duration = Duration::from_secs(30);
 
-type Sink = SplitSink<WebSocket, Message>;
+type Sink = SplitSink<AcceptedSocket, Message>;
 
-pub async fn serve(shared: &Shared, socket: WebSocket, newcomer: Newcomer) {
+pub async fn serve(shared: &Shared, socket: AcceptedSocket, newcomer: Newcomer) {
     let host = &shared.host;
     let bell = Arc::clone(&newcomer.bell);
     let asked = Wish { colour: newcomer.colour, position: newcomer.position };
@@ -51,10 +54,10 @@ pub async fn serve(shared: &Shared, socket: WebSocket, newcomer: Newcomer) {
         Ending::Flooding => return host.probe(probes::FLOODING),
         Ending::Idle => return host.probe(probes::IDLE_TIMEOUT),
         Ending::SlowReader => return host.probe(probes::SLOW_READER),
-        Ending::Oversized => close_code::SIZE,
-        Ending::NotBinary => close_code::UNSUPPORTED,
-        Ending::Undecodable => close_code::INVALID,
-        Ending::Stopping => close_code::AWAY,
+        Ending::Oversized => CloseCode::Size,
+        Ending::NotBinary => CloseCode::Unsupported,
+        Ending::Undecodable => CloseCode::Invalid,
+        Ending::Stopping => CloseCode::Away,
     };
     let farewell = async {
         for outgoing in queue {
@@ -65,7 +68,7 @@ pub async fn serve(shared: &Shared, socket: WebSocket, newcomer: Newcomer) {
     _ = host.timeout(FAREWELL, farewell).await;
 }
 
-async fn read(shared: &Shared, id: SessionId, stream: &mut SplitStream<WebSocket>) -> Ending {
+async fn read(shared: &Shared, id: SessionId, stream: &mut SplitStream<AcceptedSocket>) -> Ending {
     loop {
         let frame = match stream.next().await {
             Some(Ok(Message::Binary(frame))) => frame,
@@ -74,9 +77,9 @@ async fn read(shared: &Shared, id: SessionId, stream: &mut SplitStream<WebSocket
                 continue;
             }
             // The library answers both, and after a close it ends the stream.
-            Some(Ok(Message::Ping(_) | Message::Close(_))) => continue,
+            Some(Ok(Message::Ping(_) | Message::Close(_) | Message::Frame(_))) => continue,
             Some(Ok(Message::Text(_))) => return Ending::NotBinary,
-            Some(Err(error)) if simul_web::is_oversized(&error) => return Ending::Oversized,
+            Some(Err(Error::Capacity(_))) => return Ending::Oversized,
             Some(Err(_)) | None => return Ending::Left,
         };
         let Ok(message) = ClientMessage::decode(&frame) else { return Ending::Undecodable };

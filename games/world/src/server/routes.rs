@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
-use axum::extract::{ConnectInfo, DefaultBodyLimit, Query, State, WebSocketUpgrade};
+use axum::extract::{ConnectInfo, DefaultBodyLimit, Query, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use bytes::Bytes;
 use http::header::{CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE, ORIGIN};
 use http::{HeaderMap, StatusCode};
-use simul_web::Peer;
+use simul_web::{Handshake, Peer};
 use subtle::ConstantTimeEq;
 
 use super::addresses::Address;
@@ -62,7 +62,7 @@ async fn connect(
     ConnectInfo(peer): ConnectInfo<Peer>,
     Query(query): Query<HashMap<String, String>>,
     headers: HeaderMap,
-    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+    upgrade: Result<Handshake, WebSocketUpgradeRejection>,
 ) -> Result<Response, (StatusCode, &'static str)> {
     let forwarded = Address::forwarded(&headers).filter(|_| shared.config.trust_forwarded);
     let address = forwarded.unwrap_or(peer.address.ip().into());
@@ -88,7 +88,7 @@ async fn connect(
         position: number("x").zip(number("y")).and_then(|(x, y)| Square::new(x, y)),
         bell: Arc::default(),
     };
-    Ok(simul_web::lean(upgrade, CLIENT_FRAME_MAX).on_upgrade(move |socket| async move {
+    Ok(upgrade.accept(&seat.0.host.clone(), CLIENT_FRAME_MAX, move |socket| async move {
         let seat = seat;
         connection::serve(&seat.0, socket, newcomer).await;
     }))

@@ -13,12 +13,18 @@ use crate::network::paths::{Packet, Timing};
 /// Connections that wait to be accepted. Past this, a handshake's steps are dropped and tried again.
 const BACKLOG: usize = 4096;
 
-/// Most queues never hold more than one item, and a `VecDeque` would begin with room for four.
+/// Most queues are empty most of the time, and then have no memory. Most never hold more than one item, and a `VecDeque` would begin with room for four.
 fn append<T>(queue: &mut VecDeque<T>, item: T) {
     if queue.capacity() == 0 {
         queue.reserve_exact(1);
     }
     queue.push_back(item);
+}
+
+pub(super) fn release_if_empty<T>(queue: &mut VecDeque<T>) {
+    if queue.is_empty() {
+        *queue = VecDeque::new();
+    }
 }
 
 impl TcpCalls<'_> {
@@ -89,6 +95,7 @@ impl TcpCalls<'_> {
         while let Some((due, key)) = self.tcp.departures.pop(self.paths.now) {
             if self.find_end(key).is_some_and(|end| end.scheduled.take_if(|scheduled| *scheduled == due).is_some()) {
                 self.carry(key);
+                release_if_empty(&mut self.end(key).outgoing);
                 self.schedule(key);
                 self.forget_if_finished(key.0);
             }

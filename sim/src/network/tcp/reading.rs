@@ -10,6 +10,7 @@ use simul_kit::{Random, Time, Transit};
 use tokio::io::ReadBuf;
 
 use super::connection::{End, EndKey, Journey, Phase};
+use super::delivery::release_if_empty;
 use super::table::TcpCalls;
 
 /// How often a reader wakes between two segments that arrive in one tick.
@@ -82,6 +83,7 @@ impl End {
             }
             self.incoming.pop_front();
         }
+        release_if_empty(&mut self.incoming);
         self.last_read = whole.or(self.last_read);
         room - buffer.remaining()
     }

@@ -25,7 +25,7 @@ use simul_kit::{Actor, BotId, Check, Entry, Fault, Judge, Transit};
 use self::game::{Game, Player};
 use self::terms::{Context, FULL_QUOTA, Terms, can_time_turns};
 use self::turn::{LoggedCost, Run, Turn};
-use super::ledger::{Ledger, Model};
+use super::ledger::{Ledger, Model, Trails};
 use super::outages::Outages;
 use super::units::ms;
 use crate::claims::Claim;
@@ -52,6 +52,10 @@ impl ClockFairness {
 
     pub(super) fn with_nodes(self, nodes: u32) -> Self {
         Self { is_cluster: nodes > 1, ..self }
+    }
+
+    pub(super) fn sharing(self, trails: &Trails) -> Self {
+        Self { ledger: Ledger::sharing(trails), ..self }
     }
 }
 

@@ -6,6 +6,7 @@ use simul_engine::{Move, Position, Side, Square, Variant};
 use simul_kit::{Actor, Judge, Slots, Violation};
 
 use super::boards::board;
+use super::log::digest;
 use super::offers::Offers;
 use crate::checks::ledger::Case;
 use crate::checks::words;
@@ -28,8 +29,8 @@ impl<'a> Sighting<'a> {
 
 /// The game after a move.
 struct Played {
-    /// The pieces and the side to move afterwards, as a FEN has them.
-    placement: String,
+    /// A digest of the pieces and the side to move, as a FEN has them.
+    placement: u64,
     hash: u64,
     clocks: Option<Clocks>,
 }
@@ -83,7 +84,7 @@ impl Line {
     /// Whether the game ever stood like this.
     pub(super) fn had(&self, ply: Ply, fen: &str, result: Option<GameResult>) -> bool {
         let ended_so = result.is_none() || (result == self.ending.map(|ending| ending.0) && ply == self.len());
-        ended_so && (ply == 0 || self.get(ply).is_some_and(|played| played.placement == placement(fen)))
+        ended_so && (ply == 0 || self.get(ply).is_some_and(|played| played.placement == digest(placement(fen))))
     }
 
     /// Adds a position that a client was shown after so many moves, beside the game's own after as many as it has.
@@ -91,10 +92,14 @@ impl Line {
         move |violation| {
             let Some((ply, fen)) = shown else { return violation };
             let logged = ply.min(self.len());
-            let truth = self.get(logged).map_or_else(|| case.start.to_string(), |played| played.placement.clone());
+            let truth = self.fen_after(case, logged);
             let seen = board(format!("As a client saw it after move {ply}"), fen);
             violation.boards(seen, board(format!("As the game stood after move {logged}"), &truth))
         }
+    }
+
+    fn fen_after(&self, case: &Case, ply: Ply) -> String {
+        self.position_after(case, ply).map_or_else(|| self.fen(case), |position| position.fen())
     }
 
     fn position_after(&self, case: &Case, ply: Ply) -> Option<Position> {
@@ -191,8 +196,10 @@ impl Line {
         let author = case.bot(case.mover(ply.saturating_sub(1))).map(Actor::Bot);
         let broken = self.moves.seen(author.as_ref(), ply, uci, id, judge).or_else(|| {
             let ((fen, clocks), played) = (after?, &mut self.played[ply as usize - 1]);
-            let (first, first_clocks) = (&played.placement, *played.clocks.get_or_insert(clocks));
-            ((first.as_str(), first_clocks) != (placement(fen), clocks)).then(|| {
+            let first_clocks = *played.clocks.get_or_insert(clocks);
+            ((played.placement, first_clocks) != (digest(placement(fen)), clocks)).then(|| {
+                let first_fen = self.fen_after(case, ply);
+                let first = placement(&first_fen);
                 let wrong =
                     format!("move {ply}, {uci}, leaves {first} and {first_clocks}, and also {fen} and {clocks}");
                 Violation::new("same-move", format_args!("game {}", case.id), wrong)
@@ -205,7 +212,7 @@ impl Line {
     fn extend(&mut self, case: &Case, ply: Ply, uci: &str, judge: &mut Judge<'_>) -> bool {
         case.verify(judge, "ending", self.ending.is_none(), || format!("move {ply}, {uci}, follows the ending"));
         let after = self.position.as_mut().and_then(|position| position.play(parse(uci)?).ok().map(|()| &*position));
-        let after = after.map(|position| (placement(&position.fen()).to_owned(), position.hash()));
+        let after = after.map(|position| (digest(placement(&position.fen())), position.hash()));
         case.verify(judge, "legal", after.is_some(), || format!("{uci} is not legal in {}", self.fen(case)));
         let Some((placement, hash)) = after else { return false };
         self.played.push(Played { placement, hash, clocks: None });

@@ -35,7 +35,7 @@ pub(super) struct Log {
 /// What a client's running clock had used, and when.
 pub(super) type Stopwatch = (Duration, Time);
 
-fn digest(value: impl Hash) -> u64 {
+pub(super) fn digest(value: impl Hash) -> u64 {
     FxBuildHasher.hash_one(value)
 }
 

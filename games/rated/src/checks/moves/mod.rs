@@ -23,7 +23,7 @@ use self::answers::Hearing;
 use self::clients::Client;
 use self::line::{Line, Sighting};
 use self::log::Log;
-use super::ledger::{Case, Ledger, Model, game_of};
+use super::ledger::{Case, Ledger, Model, Trails, game_of};
 use super::trail;
 use super::words::or;
 use crate::claims::Claim;
@@ -33,6 +33,12 @@ use crate::protocol::{Action, Code, Event, GameView, MoveRequest, Ply, Seq};
 #[derive(Default)]
 pub(super) struct OneMovePerPly {
     ledger: Ledger<Game>,
+}
+
+impl OneMovePerPly {
+    pub(super) fn sharing(trails: &Trails) -> Self {
+        Self { ledger: Ledger::sharing(trails) }
+    }
 }
 
 impl Check for OneMovePerPly {

@@ -6,10 +6,10 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
-use axum::extract::ws::Utf8Bytes;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
-use simul_kit::{Holding, Time};
+use simul_kit::{Holding, Queue, Time};
+use simul_web::tungstenite::Utf8Bytes;
 use tokio::sync::mpsc;
 
 use crate::protocol::{GameId, PlayerId, Seq};
@@ -19,7 +19,7 @@ use crate::server::wire::{Audience, Interest, Presence};
 const MOST_GALLERY_CALLS: usize = 4096;
 const WOKEN_AT_ONCE: usize = 64;
 /// Events that stay in a log after every socket has had them, for one whose catch-up is on its way.
-const KEPT_FOR_NEWCOMERS: Seq = 8;
+const KEPT_FOR_NEWCOMERS: Seq = 2;
 /// A socket that has been silent for longer may be dead, and its round trip that of a network the player has left.
 const RTT_GOOD_FOR_MS: u32 = 5000;
 
@@ -31,7 +31,7 @@ pub type Nudge = Option<Utf8Bytes>;
 pub struct Member {
     pub id: u64,
     pub player: Option<PlayerId>,
-    pub nudges: mpsc::Sender<Nudge>,
+    pub nudges: Queue<Nudge>,
 }
 
 /// What is known of the connection behind a socket.
@@ -56,7 +56,7 @@ struct Feed {
     log: VecDeque<Utf8Bytes>,
     ended: bool,
     players: Vec<Seat>,
-    spectators: BTreeMap<u64, mpsc::Sender<Nudge>>,
+    spectators: BTreeMap<u64, Queue<Nudge>>,
 }
 
 impl Feed {
@@ -127,13 +127,13 @@ impl Hub {
     }
 
     /// Adds a socket.
-    pub fn enter(&self, player: Option<PlayerId>, nudges: mpsc::Sender<Nudge>) -> Member {
+    pub fn enter(&self, player: Option<PlayerId>, nudges: Queue<Nudge>) -> Member {
         let mut state = self.state.lock();
         state.next_id += 1;
         state.sockets += 1;
         let member = Member { id: state.next_id, player, nudges };
         if let Some(player) = player {
-            state.by_player.entry(player).or_default().push(member.clone());
+            state.by_player.entry(player).or_insert_with(|| Vec::with_capacity(1)).push(member.clone());
         }
         member
     }
@@ -156,7 +156,8 @@ impl Hub {
     /// owner must be told, or gives nothing if the next event is forgotten.
     pub fn watch(&self, game: GameId, member: &Member, seq: Seq, pulse: Option<Pulse>) -> Option<bool> {
         let mut state = self.state.lock();
-        let feed = state.feeds.entry(game).or_default();
+        let feed =
+            state.feeds.entry(game).or_insert_with(|| Feed { players: Vec::with_capacity(2), ..Feed::default() });
         if seq < feed.forgotten {
             return None;
         }
@@ -219,7 +220,7 @@ impl Hub {
         match audience {
             Audience::Player(player) => {
                 let members = state.by_player.get(&player).into_iter().flatten();
-                members.for_each(|member| _ = member.nudges.try_send(nudge.clone()));
+                members.for_each(|member| _ = member.nudges.try_push(nudge.clone()));
             }
             Audience::Watchers(game, except) => {
                 state.feeds.get(&game).into_iter().for_each(|feed| self.wake(game, feed, &nudge, except));
@@ -229,7 +230,7 @@ impl Hub {
 
     fn wake(&self, game: GameId, feed: &Feed, nudge: &Nudge, except: Option<PlayerId>) {
         for Seat { member, .. } in feed.players.iter().filter(|seat| seat.member.player != except) {
-            _ = member.nudges.try_send(nudge.clone());
+            _ = member.nudges.try_push(nudge.clone());
         }
         if !feed.spectators.is_empty() {
             _ = self.gallery.try_send((game, nudge.clone()));
@@ -253,7 +254,7 @@ async fn wake_spectators(state: Arc<Mutex<State>>, mut calls: mpsc::Receiver<(Ga
         loop {
             let last = state.lock().feeds.get(&game).and_then(|feed| {
                 let some = feed.spectators.range(from..).take(WOKEN_AT_ONCE);
-                some.inspect(|(_, nudges)| _ = nudges.try_send(nudge.clone())).fold(None, |_, (&id, _)| Some(id))
+                some.inspect(|(_, nudges)| _ = nudges.try_push(nudge.clone())).fold(None, |_, (&id, _)| Some(id))
             });
             let Some(last) = last else { break };
             from = last + 1;
@@ -272,7 +273,7 @@ mod tests {
     #[test]
     fn an_event_is_kept_until_every_socket_has_had_it() {
         let (hub, _) = Hub::new();
-        let [quick, slow, spectator, late] = [1, 2, 3, 4].map(|id| hub.enter(Some(PlayerId(id)), mpsc::channel(1).0));
+        let [quick, slow, spectator, late] = [1, 2, 3, 4].map(|id| hub.enter(Some(PlayerId(id)), Queue::new(1)));
         let next =
             |member, after| hub.event_after(GAME, member, after).map(|frame| frame.as_str().parse::<Seq>().unwrap());
         for (member, pulse) in [(&quick, PULSE), (&slow, PULSE), (&spectator, None)] {
@@ -282,7 +283,7 @@ mod tests {
         assert_eq!([next(&quick, 39), next(&slow, 20), next(&spectator, 0)], [40, 21, 1].map(Some));
         hub.unwatch(GAME, &spectator, Time::ZERO);
         assert_eq!([next(&quick, 40), next(&slow, 20)], [None, Some(21)]);
-        assert_eq!([11, 12].map(|seq| hub.watch(GAME, &late, seq, None)), [None, Some(false)]);
-        assert_eq!((next(&late, 12), hub.interest(GAME, Time::ZERO).unwrap().have), (Some(13), 40));
+        assert_eq!([17, 18].map(|seq| hub.watch(GAME, &late, seq, None)), [None, Some(false)]);
+        assert_eq!((next(&late, 18), hub.interest(GAME, Time::ZERO).unwrap().have), (Some(19), 40));
     }
 }

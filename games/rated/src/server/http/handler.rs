@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use axum::extract::State;
 use axum::extract::ws::rejection::WebSocketUpgradeRejection;
-use axum::extract::{State, WebSocketUpgrade};
 use axum::response::Response;
 use serde::Serialize;
 
@@ -14,15 +14,14 @@ use crate::server::{Node, text};
 
 pub type Shared = State<Arc<Node>>;
 pub type Reply = Result<Response, Refusal>;
-pub type Upgrade = Result<WebSocketUpgrade, WebSocketUpgradeRejection>;
+pub type Upgrade<T> = Result<T, WebSocketUpgradeRejection>;
 
 pub fn reply(status: u16, body: &impl Serialize) -> Reply {
     Ok(respond(status, json(body)))
 }
 
-pub fn websocket(upgrade: Upgrade, most_incoming_bytes: usize) -> Result<WebSocketUpgrade, Refusal> {
-    let upgrade = upgrade.map_err(|why| Code::Malformed.because(format!("expected a WebSocket handshake: {why}")))?;
-    Ok(simul_web::lean(upgrade, most_incoming_bytes))
+pub fn websocket<T>(upgrade: Upgrade<T>) -> Result<T, Refusal> {
+    upgrade.map_err(|why| Code::Malformed.because(format!("expected a WebSocket handshake: {why}")))
 }
 
 /// The client's idempotency key, or else one that makes this node's own retries safe.

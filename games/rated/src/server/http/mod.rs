@@ -47,7 +47,8 @@ pub fn router(node: Arc<Node>) -> Router {
         .with_state(node)
 }
 
-async fn link(State(node): Shared, _: Anyone, upgrade: Upgrade) -> Reply {
+async fn link(State(node): Shared, _: Anyone, upgrade: Upgrade<axum::extract::WebSocketUpgrade>) -> Reply {
     let secret = node.secret.clone().ok_or_else(|| Code::NotFound.because("this server is not part of a cluster"))?;
-    Ok(websocket(upgrade, peers::MOST_FRAME_BYTES)?.on_upgrade(|socket| peers::accept(node, secret, socket)))
+    let upgrade = simul_web::lean(websocket(upgrade)?, peers::MOST_FRAME_BYTES);
+    Ok(upgrade.on_upgrade(|socket| peers::accept(node, secret, socket)))
 }

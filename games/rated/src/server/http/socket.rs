@@ -6,20 +6,22 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::State;
-use axum::extract::ws::{CloseFrame, Message, WebSocket, close_code};
 use futures_util::future::BoxFuture;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, SinkExt, StreamExt};
 use rand::Rng;
 use serde::Deserialize;
-use simul_kit::Time;
-use tokio::sync::mpsc;
+use simul_kit::{Queue, Time};
+use simul_web::tungstenite::Error;
+use simul_web::tungstenite::protocol::CloseFrame;
+use simul_web::tungstenite::protocol::frame::coding::CloseCode;
+use simul_web::{AcceptedSocket, Handshake, Message};
 
 use super::extract::{Anyone, Params, no_such_id, no_token, parse, respond};
 use super::handler::{Reply, Shared, Upgrade, websocket};
 use crate::protocol::{ClientFrame, Code, GameId, MAX_BODY_BYTES, Refusal, Seq, ServerFrame};
 use crate::rules::planted::Planted;
-use crate::server::edge::hub::{Member, Nudge, Pulse};
+use crate::server::edge::hub::{Member, Pulse};
 use crate::server::store::ops::ReadProfile;
 use crate::server::wire::{Answer, Ask, Call, Change, Read, json};
 use crate::server::{Node, probes};
@@ -40,7 +42,12 @@ pub struct Opening {
     token: Option<String>,
 }
 
-pub async fn open(State(node): Shared, caller: Anyone, Params(opening): Params<Opening>, upgrade: Upgrade) -> Reply {
+pub async fn open(
+    State(node): Shared,
+    caller: Anyone,
+    Params(opening): Params<Opening>,
+    upgrade: Upgrade<Handshake>,
+) -> Reply {
     let caller = caller.with_token(&node, opening.token.as_deref())?;
     let game = opening.game_id.map(|id| id.parse().map_err(|_| no_such_id())).transpose()?;
     node.limits.admit_socket(node.hub.load(caller.player()))?;
@@ -51,10 +58,9 @@ pub async fn open(State(node): Shared, caller: Anyone, Params(opening): Params<O
             return Ok(respond(404, refusal));
         }
     }
-    Ok(websocket(upgrade, MAX_BODY_BYTES)?.on_upgrade(move |socket| async move {
-        let (nudge, nudges) = mpsc::channel(MOST_NOTICES);
+    Ok(websocket(upgrade)?.accept(&node.host.clone(), MAX_BODY_BYTES, move |socket| {
         let mut session = Session {
-            member: node.hub.enter(caller.player(), nudge),
+            member: node.hub.enter(caller.player(), Queue::new(MOST_NOTICES)),
             pulse: Pulse { heard_at: node.host.now(), rtt_ms: None },
             node,
             socket,
@@ -70,7 +76,7 @@ pub async fn open(State(node): Shared, caller: Anyone, Params(opening): Params<O
         if let Some(game) = game {
             session.watch(game, opening.after);
         }
-        session.run(nudges).await;
+        async move { _ = session.run().await }
     }))
 }
 
@@ -90,7 +96,7 @@ struct Watching {
 /// Methods that return an `Option` give `None` when the socket is finished.
 struct Session {
     node: Arc<Node>,
-    socket: WebSocket,
+    socket: AcceptedSocket,
     /// Frames that are ready together, such as a move and its acknowledgement, leave in one write.
     unflushed: bool,
     caller: Anyone,
@@ -114,7 +120,7 @@ impl Drop for Session {
 }
 
 impl Session {
-    async fn run(&mut self, mut nudges: mpsc::Receiver<Nudge>) -> Option<()> {
+    async fn run(&mut self) -> Option<()> {
         let node = self.node.clone();
         let every = if self.member.player.is_some() { PING_PLAYERS_EVERY } else { PING_STRANGERS_EVERY };
         let mut tick = node.host.sleep(every);
@@ -124,9 +130,9 @@ impl Session {
         loop {
             tokio::select! {
                 biased;
-                nudge = nudges.recv() => {
+                nudge = self.member.nudges.pop() => {
                     self.send_events().await?;
-                    if let Some(notice) = nudge? {
+                    if let Some(notice) = nudge {
                         self.send(Message::Text(notice)).await?;
                     }
                 }
@@ -134,22 +140,23 @@ impl Session {
                     self.send(Message::text(frame)).await?;
                 },
                 game = &mut self.live_game => self.tell_of_live_game(game).await?,
-                (game, answer) = &mut self.catch_up => self.caught_up(game, answer).await?,
+                (game, answer) = &mut self.catch_up => Box::pin(self.caught_up(game, answer)).await?,
                 () = ready(()), if self.unflushed => self.flush().await?,
-                message = self.socket.recv() => self.handle(message).await?,
+                message = self.socket.next() => Box::pin(self.handle(message)).await?,
                 () = &mut tick => {
                     tick = node.host.sleep(every);
                     self.send_events().await?;
                     self.ping().await?;
                 }
-                () = &mut closed => return self.close(close_code::RESTART, "this node is stopping").await,
+                () = &mut closed => return self.close(CloseCode::Restart, "this node is stopping").await,
             }
         }
     }
 
-    async fn send(&mut self, message: Message) -> Option<()> {
+    /// Boxed, as every other method would otherwise set aside room for it.
+    fn send(&mut self, message: Message) -> BoxFuture<'_, Option<()>> {
         self.unflushed = true;
-        write(&self.node, self.socket.feed(message)).await
+        Box::pin(write(&self.node, self.socket.feed(message)))
     }
 
     async fn flush(&mut self) -> Option<()> {
@@ -157,7 +164,7 @@ impl Session {
         write(&self.node, self.socket.flush()).await
     }
 
-    async fn close(&mut self, code: u16, reason: &'static str) -> Option<()> {
+    async fn close(&mut self, code: CloseCode, reason: &'static str) -> Option<()> {
         self.send(Message::Close(Some(CloseFrame { code, reason: reason.into() }))).await?;
         self.flush().await.and(None)
     }
@@ -202,7 +209,7 @@ impl Session {
         true
     }
 
-    async fn handle(&mut self, message: Option<Result<Message, axum::Error>>) -> Option<()> {
+    async fn handle(&mut self, message: Option<Result<Message, Error>>) -> Option<()> {
         self.pulse.heard_at = self.node.host.now();
         let frame = match &message {
             Some(Ok(Message::Text(text))) => Some(parse(text.as_bytes())),
@@ -218,7 +225,7 @@ impl Session {
             }
         }
         let Ok(message) = message? else {
-            return self.close(close_code::POLICY, "the frame is broken, or longer than 4096 bytes").await;
+            return self.close(CloseCode::Policy, "the frame is broken, or longer than 4096 bytes").await;
         };
         let Some(frame) = frame.filter(|_| !awaited) else { return Some(()) };
         let id = match frame {
@@ -327,7 +334,7 @@ impl Session {
     }
 }
 
-async fn write(node: &Node, writing: impl Future<Output = Result<(), axum::Error>>) -> Option<()> {
+async fn write(node: &Node, writing: impl Future<Output = Result<(), Error>>) -> Option<()> {
     let written = node.host.timeout(DEAD_AFTER, writing).await;
     written.inspect_err(|_| node.host.probe(probes::SOCKET_DROPPED)).ok()?.ok()
 }

@@ -87,7 +87,7 @@ impl Hosted {
             viewers: VecDeque::new(),
             wake_at: None,
             changed_at: Time::ZERO,
-            followers: Vec::new(),
+            followers: Vec::with_capacity(2),
         }
     }
 

@@ -68,7 +68,7 @@ pub struct Owner {
     policy: LagPolicy,
     planted: Planted,
     leases: BTreeMap<Shard, u64>,
-    games: FxHashMap<GameId, Hosted>,
+    games: FxHashMap<GameId, Box<Hosted>>,
     timers: BTreeSet<(Time, GameId)>,
     /// Games whose next step waits for `confirmed` to advance.
     unconfirmed: BTreeSet<GameId>,
@@ -274,7 +274,7 @@ impl Owner {
         let used = Duration::from_micros(if last.ply == game.ply { last.used_us } else { 0 }).max(game.refunded_at());
         let mut table = Table::new(game, moment.now, self.policy, self.planted);
         table.turn = Turn { used, since: None };
-        self.games.insert(id, Hosted::new(table, epoch));
+        self.games.insert(id, Box::new(Hosted::new(table, epoch)));
         self.unreported.insert(id);
         if self.healthy {
             self.resume(id, moment);

@@ -1,7 +1,7 @@
 //! The path of a request through its game: queue, verdict, write, publish.
 
 use super::Owner;
-use super::hosted::{Caller, Hosted, Pending, Write};
+use super::hosted::{Caller, Pending, Write};
 use crate::claims::Claim;
 use crate::protocol::{Code, Event, GameId, Refusal, Termination};
 use crate::rules::clock::millis;
@@ -90,6 +90,7 @@ impl Owner {
             self.work_queue(game, moment);
         }
         let Some(hosted) = self.games.get_mut(&game) else { return };
+        hosted.queue.shrink_to_fit();
         let forgotten = self.planted.timers_lost && hosted.inherited > 0;
         let idle = hosted.write.is_none() && hosted.queue.is_empty() && !forgotten;
         let confirmed = if self.planted.flag_unconfirmed { moment.now } else { self.confirmed };
@@ -111,7 +112,7 @@ impl Owner {
     fn work_queue(&mut self, game: GameId, moment: Moment) {
         let Some(hosted) = self.games.get_mut(&game) else { return };
         while let Some(mut pending) = hosted.queue.pop_front() {
-            let Hosted { table, .. } = &*hosted;
+            let table = &hosted.table;
             match answers::judge(table, &pending.change, pending.arrival, self.confirmed) {
                 Verdict::Write(events) => return self.write(game, events, Some(pending)),
                 Verdict::Refuse(code, message) => pending.caller.answer(answers::refused(table, code, message, moment)),
