@@ -18,15 +18,17 @@ const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Bench {
     bin: PathBuf,
+    against: Option<PathBuf>,
     quick: bool,
     /// One thread, which leaves the other cores to what is measured.
     pub runtime: Runtime,
 }
 
 impl Bench {
-    pub fn new(bin: PathBuf, quick: bool) -> Outcome<Bench> {
+    pub fn new(bin: PathBuf, against: Option<PathBuf>, quick: bool) -> Outcome<Bench> {
         rlimit::increase_nofile_limit(u64::MAX)?;
-        let bench = Bench { bin, quick, runtime: Builder::new_multi_thread().worker_threads(1).enable_all().build()? };
+        let bench =
+            Bench { bin, against, quick, runtime: Builder::new_multi_thread().worker_threads(1).enable_all().build()? };
         if Bench::files().exists() {
             fs::remove_dir_all(Bench::files())?;
         }
@@ -58,6 +60,11 @@ impl Bench {
         let mut command = Command::new(self.bin.join(binary));
         command.env_remove("SIMUL_STORE");
         command
+    }
+
+    /// The first release's `simul`, if its folder was named.
+    pub fn earlier_simul(&self) -> Option<Command> {
+        self.against.as_ref().map(|folder| Command::new(folder.join("simul")))
     }
 
     /// Runs `load` on the runtime, and gives up on a server that keeps it waiting.

@@ -35,7 +35,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 type Row = (&'static str, &'static str, fn(&Bench) -> Outcome<Vec<Figure>>);
 
 const ROWS: &[Row] = &[
-    ("sim-move", "The simulator's CPU for a rated move", simulator::cost_of_a_move),
+    ("sim-move", "The simulator's CPU for a message of rated chess", simulator::cost_of_a_message),
     ("launch-day", "The simulator's CPU for launch-day", simulator::launch_day),
     ("growth", "Ten times as many simulated bots", simulator::growth),
     ("long-run", "A ten times longer simulation", simulator::long_run),
@@ -76,6 +76,9 @@ struct Flags {
     /// The folder of simul and the other binaries
     #[arg(long, value_name = "DIR", env = "SIMUL_BIN")]
     bin: PathBuf,
+    /// The folder of the first release's binaries, as the baseline of `launch-day` and `sweep`
+    #[arg(long, value_name = "DIR")]
+    against: Option<PathBuf>,
     /// Cargo passes this to every benchmark.
     #[arg(long, hide = true)]
     bench: bool,
@@ -99,7 +102,7 @@ fn main() -> ExitCode {
 }
 
 fn measure(flags: Flags) -> Outcome<ExitCode> {
-    let bench = Bench::new(flags.bin, flags.quick)?;
+    let bench = Bench::new(flags.bin, flags.against, flags.quick)?;
     let named = |(name, ..): &&Row| flags.rows.iter().any(|row| row == name);
     let rows = ROWS.iter().filter(|row| flags.rows.is_empty() || named(row)).chain(LONG_ROWS.iter().filter(named));
     println!("{}\n\n{}", process::hardware()?, figure::HEADER);

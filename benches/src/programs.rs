@@ -72,7 +72,7 @@ pub fn calls(bench: &Bench) -> Outcome<Vec<Figure>> {
             plain.usage.cpu_s * 1e6 / plain.trapped_calls(),
             "µs",
         )
-        .at_most(25.0),
+        .at_most(10.0),
         Figure::new(
             "Trapped calls with 20 readings of the clock before each `write`",
             run(20)?.result.programs[0].trapped_calls as f64,
@@ -118,14 +118,19 @@ pub fn node(bench: &Bench) -> Outcome<Vec<Figure>> {
         number(crowd.into()),
         number((crowd / 2).into())
     );
+    let calls = calls_in(&run.result)?;
+    let micros = run.usage.cpu_s * 1e6 / calls;
+    let real_micros = real_micros_a_call(bench, seconds, &busy)?;
     Ok(vec![
+        Figure::new("CPU for an HTTP call on a busy Node server, with Simul and its bots", micros, "µs")
+            .beside("the server alone, for real", real_micros)
+            .at_most(2.0),
         Figure::new(
-            "CPU for an HTTP call on a busy Node server, with Simul and its bots",
-            run.usage.cpu_s * 1e6 / calls_in(&run.result)?,
+            "The difference, for each trapped call",
+            (micros - real_micros) * calls / run.trapped_calls(),
             "µs",
         )
-        .beside_measured("the server alone, for real", real_micros_a_call(bench, seconds, &busy))
-        .at_most(3.0),
+        .at_most(10.0),
         Figure::new(what, many.result.duration_s / many.usage.wall_s, "").at_least(2.0),
     ])
 }

@@ -20,6 +20,7 @@ const STEADY: [Size; 2] = [(10_000, 60), (100, 20)];
 const SHORT_RUN: [Size; 2] = [(1000, 120), (20, 20)];
 const SWEEP_SEEDS: [u32; 2] = [40, 2];
 const LARGEST_BYTES: [f64; 2] = [20e9, 100e6];
+const EARLIER: &str = "the first release";
 
 #[derive(Clone)]
 struct Run {
@@ -66,24 +67,35 @@ fn pick<T>(bench: &Bench, [full, quick]: [T; 2]) -> T {
     bench.size(full, quick)
 }
 
-pub fn cost_of_a_move(bench: &Bench) -> Outcome<Vec<Figure>> {
+pub fn cost_of_a_message(bench: &Bench) -> Outcome<Vec<Figure>> {
     let size = pick(bench, STEADY);
     let rated = Run::steady(bench, size)?;
     let bare = Run::of(bench, bare::command(bare::SIMULATOR)?, "bare", Some(size));
-    let (micros, bots) = (rated.micros_each("rated.moves")?, number(size.0.into()));
+    let what = format!("CPU for a message, with {} blitz players and every check", number(size.0.into()));
     Ok(vec![
-        Figure::new(format!("CPU for a move, with {bots} blitz players and every check"), micros, "µs")
+        Figure::new(what, rated.micros_each("messages")?, "µs")
             .beside_measured("a bare round trip", bare.and_then(|bare| bare.micros_each(bare::ROUND_TRIPS)))
-            .at_most(8.0),
+            .at_most(2.0),
+        Figure::new("CPU for a move", rated.micros_each("rated.moves")?, "µs"),
         Figure::new("Simulated seconds for a CPU second", rated.times_real_time(), ""),
     ])
 }
 
 pub fn launch_day(bench: &Bench) -> Outcome<Vec<Figure>> {
-    let Run { usage, result } =
-        Run::of(bench, bench.command("simul"), "launch-day", bench.size(None, Some((200, 180))))?;
+    let run = |simul| Run::of(bench, simul, "launch-day", bench.size(None, Some((200, 180))));
+    let Run { usage, result } = run(bench.command("simul"))?;
     let what = format!("CPU for {} bots and {} s", number(result.bots.into()), number(result.duration_s));
-    Ok(vec![Figure::new(what, usage.cpu_s, "s").at_most(15.0), Figure::new("Memory", usage.peak_bytes / 1e6, "MB")])
+    let cpu = Figure::new(what, usage.cpu_s, "s");
+    let messages = Figure::new("Messages", count(&result, "messages")?, "");
+    let memory = Figure::new("Memory", usage.peak_bytes / 1e6, "MB");
+    let Some(earlier) = bench.earlier_simul().map(run).transpose()? else {
+        return Ok(vec![cpu.at_most(15.0), messages, memory]);
+    };
+    Ok(vec![
+        cpu.beside(EARLIER, earlier.usage.cpu_s).at_most(2.0 / 3.0),
+        messages.beside(EARLIER, count(&earlier.result, "messages")?),
+        memory.beside(EARLIER, earlier.usage.peak_bytes / 1e6),
+    ])
 }
 
 pub fn growth(bench: &Bench) -> Outcome<Vec<Figure>> {
@@ -114,18 +126,24 @@ pub fn long_run(bench: &Bench) -> Outcome<Vec<Figure>> {
 
 pub fn sweep(bench: &Bench) -> Outcome<Vec<Figure>> {
     let seeds = pick(bench, SWEEP_SEEDS);
-    let seeds_a_minute = |jobs: &str| -> Outcome<f64> {
-        let (mut simul, folder) = (bench.command("simul"), bench.folder("sweep")?);
+    let seeds_a_minute = |mut simul: Command, jobs: &str| -> Outcome<f64> {
+        let folder = bench.folder("sweep")?;
         simul.args(["sweep", "rated-chaos", &format!("--seeds=0..{seeds}"), "--jobs", jobs, "--out"]).arg(&folder);
         // So few seeds need not reach every rare path.
         simul.arg("--set=expected_probes=[]");
         Ok(f64::from(seeds) * 60.0 / Process::start(&mut simul, &folder)?.finish()?.wall_s)
     };
-    Ok(vec![
-        Figure::new("Seeds of `rated-chaos` a minute, on two cores", seeds_a_minute("2")?, "")
-            .beside("on one", seeds_a_minute("1")?)
-            .at_least(1.8),
-    ])
+    let on_two = seeds_a_minute(bench.command("simul"), "2")?;
+    let on_one = seeds_a_minute(bench.command("simul"), "1")?;
+    let mut figures = vec![
+        Figure::new("Seeds of `rated-chaos` a minute, on two cores", on_two, "").beside("on one", on_one).at_least(1.8),
+    ];
+    if let Some(earlier) = bench.earlier_simul() {
+        // The scenario has more faults, bots and checks than it had then.
+        figures
+            .push(Figure::new("On one core", on_one, "").beside(EARLIER, seeds_a_minute(earlier, "1")?).at_least(0.5));
+    }
+    Ok(figures)
 }
 
 /// Sized from the memory of a smaller run, with a twentieth to spare.

@@ -25,15 +25,18 @@ const WINDOW: Duration = Duration::from_secs(3);
 
 pub fn measure(bench: &Bench) -> Outcome<Vec<Figure>> {
     let bots = bench.size(1000, 50);
+    let on_two_threads = |what: &str, scenario| -> Outcome<Figure> {
+        let figure = Figure::new(what, round_trips_a_second(scenario, bots, 2)?, "");
+        Ok(figure.beside("on one", round_trips_a_second(scenario, bots, 1)?))
+    };
     Ok(vec![
-        Figure::new("Round trips a second from memory, on two threads", round_trips_a_second(bots, 2)?, "")
-            .beside("on one", round_trips_a_second(bots, 1)?)
-            .at_least(1.8),
+        on_two_threads("Round trips a second from memory, on two threads", "scenarios/echo.toml")?.at_least(1.8),
+        on_two_threads("The same, with two events for a check in each", "benches/src/timed.toml")?,
     ])
 }
 
-fn round_trips_a_second(bots: u32, threads: usize) -> Outcome<f64> {
-    let origin = Bench::source("scenarios/echo.toml");
+fn round_trips_a_second(scenario: &str, bots: u32, threads: usize) -> Outcome<f64> {
+    let origin = Bench::source(scenario);
     let source = Source { text: fs::read_to_string(&origin)?, origin };
     let mut run = Run::prepare(&source, &[&simul_script::Script], &Options { bots: Some(bots), ..Options::default() })?;
     let real = Real::new(".");

@@ -80,3 +80,27 @@ fn bots_that_leave_before_the_end_are_not_awaited() {
     std::fs::write(&path, format!("{stages}\n[[bots]]\nscript='world.player'\ncount=8\ncrowd=8")).unwrap();
     assert_eq!(simulate(path.to_str().unwrap(), &[]).passed().checks[CHECK].clauses["resync"], 4);
 }
+
+/// In 8 s each player has about 12 turns to move, of which it takes four, and about three too many to poll.
+const FREEZE: &str = r#"
+duration = "20s"
+ramp = "1s"
+bots = [{ script = "world.player", count = 10, move_every = "600ms", chain = 1, poll = true }]
+"#;
+
+#[test]
+fn the_turns_that_a_freeze_makes_a_player_miss_are_timed_from_when_they_were_due() {
+    let folder = tempfile::TempDir::new().unwrap();
+    let scenario = crate::common::write(&folder, "freeze.toml", FREEZE);
+    let calm = simulate(&scenario, &[]).passed();
+    let frozen = simulate(&scenario, &["--set", r#"faults=[{at="5s",kind="pause",target="world",for="8s"}]"#]).passed();
+    for name in ["world.move_ack", "world.poll"] {
+        let both =
+            |result: &RunResult| [name, &format!("{name}.uncorrected")].map(|name| result.latency_ms[name].clone());
+        let [corrected, uncorrected] = both(&calm);
+        assert_eq!(corrected.count, uncorrected.count, "{name}");
+        let [corrected, uncorrected] = both(&frozen);
+        assert!(corrected.count >= uncorrected.count + 20, "{name}: {corrected:?} {uncorrected:?}");
+        assert!(corrected.p90 > 1000.0 && corrected.max <= 8500.0, "{name}: {corrected:?}");
+    }
+}
