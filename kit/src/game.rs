@@ -142,6 +142,7 @@ pub struct Parts {
     pub(crate) set_ups: Vec<(usize, SetUp)>,
     pub(crate) needs_judging: bool,
     pub(crate) has_no_transcripts: bool,
+    pub(crate) has_no_tokio_timers: bool,
     pub(crate) withholds_messages: bool,
     pub(crate) shared_secrets: Vec<&'static str>,
     pub(crate) used_checks: Vec<String>,
@@ -232,6 +233,13 @@ impl Parts {
     /// for the report, which saves time and memory in a large run.
     pub fn without_transcripts(&mut self) {
         self.has_no_transcripts = true;
+    }
+
+    /// Says that the game's servers and bots, with their libraries, wait only through [`Host`] and never through
+    /// `tokio::time`. The simulator can then pass over a process in each millisecond that nothing wakes it. If one does set
+    /// a timer of tokio's, it panics.
+    pub fn without_tokio_timers(&mut self) {
+        self.has_no_tokio_timers = true;
     }
 
     /// Says that the bots may send secrets which cannot be listed, so that the report must quote no message.

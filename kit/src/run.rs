@@ -46,6 +46,7 @@ pub struct Run {
     /// Each with whether its game's bots meet only that game's own servers, whose claims it knows.
     pub(crate) checks: Vec<(AnyCheck, bool)>,
     batched: Vec<Batched>,
+    games_with_tokio_timers: Vec<&'static str>,
     /// By the population's place in the plan.
     pub(crate) scripts: Vec<PopulationScript>,
 }
@@ -80,6 +81,7 @@ impl Run {
             needs_judging: false,
             checks: Vec::new(),
             batched: vec![Batched::of::<BotEvent>()],
+            games_with_tokio_timers: Vec::new(),
             scripts: Vec::new(),
         };
         let declared = assembled.iter().flat_map(|one| one.parts.assertions.clone()).collect();
@@ -129,6 +131,7 @@ impl Run {
         self.checks.extend(parts.checks.into_iter().map(|check| (check, knows_its_servers)));
         self.set_ups.extend(parts.set_ups.into_iter().map(|(own_place, set_up)| (populations[own_place], set_up)));
         self.batched.extend(parts.batched);
+        self.games_with_tokio_timers.extend((!parts.has_no_tokio_timers).then(|| game.name()));
         self.needs_judging |= parts.needs_judging;
         self.scripts.extend(populations.into_iter().zip(parts.scripts).map(|(population, script)| PopulationScript {
             population,
@@ -179,6 +182,16 @@ impl Run {
     /// The name of a bot's game.
     pub fn game_of(&self, bot: &PlannedBot) -> &'static str {
         self.scripts[bot.population].game
+    }
+
+    /// Whether each server, and then any bot, may use `tokio::time`.
+    pub fn tokio_timers_by_machine(&self) -> Vec<bool> {
+        let games = &self.games_with_tokio_timers;
+        let servers = self.plan.deployment.servers.iter();
+        servers
+            .map(|server| server.game().is_some_and(|game| games.contains(&game)))
+            .chain([!games.is_empty()])
+            .collect()
     }
 
     /// How many connections a bot holds while it plays.

@@ -52,6 +52,8 @@ pub(crate) struct Cluster {
     processes: Vec<Process>,
     /// By machine. A machine whose process is down has none.
     runtimes: Vec<Option<Runtime>>,
+    /// By machine.
+    has_tokio_timers: Vec<bool>,
     /// The bots' runtime, while a set-up has their machine.
     waiting_bots: Option<Runtime>,
     exits: Arc<Mutex<Vec<Exit>>>,
@@ -84,6 +86,7 @@ impl Cluster {
         let mut cluster = Cluster {
             runtimes: (0..=processes.len()).map(|_| None).collect(),
             processes,
+            has_tokio_timers: run.tokio_timers_by_machine(),
             waiting_bots: None,
             exits: Arc::default(),
             links: TurmoilLinks::new(hosts.random("turmoil").random(), TICK),
@@ -248,6 +251,9 @@ impl Cluster {
         if machine == self.servers() {
             self.clients.run(clock, unix_ms)?;
         }
+        if self.runtimes[machine].as_ref().is_some_and(|runtime| !runtime.needs_a_turn()) {
+            return Ok(());
+        }
         self.running.store(machine + 1, Ordering::Relaxed);
         let wall_readings = if let Some(runtime) = &mut self.runtimes[machine] {
             runtime.run(clock);
@@ -288,7 +294,7 @@ impl Cluster {
     fn start_runtime(&mut self, machine: usize, main: impl Future<Output = ()> + Send + 'static) {
         let state = self.shared.lock();
         let clock = show_clocks(&state.machines[machine], state.now);
-        self.runtimes[machine] = Some(Runtime::new(clock, main));
+        self.runtimes[machine] = Some(Runtime::new(self.has_tokio_timers[machine].then_some(clock), main));
     }
 
     pub(crate) fn start_process(&mut self, server: usize) {

@@ -16,7 +16,7 @@ use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
-use simul_host::{Host, Listener, Stream, Tap};
+use simul_host::{Host, Listener, Tap};
 
 use crate::parked::Lent;
 
@@ -40,13 +40,13 @@ pub async fn serve(host: &Host, mut listener: Listener, router: Router) -> ! {
     let router = router.with_state(());
     loop {
         let (stream, address) = listener.next().await;
-        host.spawn(serve_connection(host.clone(), stream, address, router.clone()));
+        let peer = Peer { address, tap: stream.tap() };
+        host.spawn(serve_connection(host.clone(), Box::new(Lent::new(stream)), peer, router.clone()));
     }
 }
 
-async fn serve_connection(host: Host, stream: Stream, address: SocketAddr, router: Router) -> Option<()> {
-    let peer = Peer { address, tap: stream.tap() };
-    let mut connection = Lent::new(stream);
+/// The connection is boxed, or the task would have room for it several times.
+async fn serve_connection(host: Host, mut connection: Box<Lent>, peer: Peer, router: Router) -> Option<()> {
     loop {
         host.timeout(HEAD_TIMEOUT, poll_fn(|cx| connection.poll_readable(cx))).await.ok()?.ok()?;
         connection = Box::pin(serve_until_idle(&host, connection, &peer, &router)).await?;
@@ -54,7 +54,7 @@ async fn serve_connection(host: Host, stream: Stream, address: SocketAddr, route
 }
 
 /// Gives the connection back, unless it has ended or been upgraded.
-async fn serve_until_idle(host: &Host, connection: Lent, peer: &Peer, router: &Router) -> Option<Lent> {
+async fn serve_until_idle(host: &Host, connection: Box<Lent>, peer: &Peer, router: &Router) -> Option<Box<Lent>> {
     let (timer, unflushed) = (HostTimer::new(host.clone()), connection.unflushed.clone());
     let (awaits_head, has_served) = (timer.awaited.clone(), AtomicBool::new(false));
     let router = TowerToHyperService::new(router.clone());
@@ -75,8 +75,9 @@ async fn serve_until_idle(host: &Host, connection: Lent, peer: &Peer, router: &R
     });
     idle.await?;
     let parts = serving.into_parts()?;
-    let connection = parts.io.into_inner();
-    Some(Lent { unread: [parts.read_buf, connection.unread].concat().into(), ..connection })
+    let mut connection = parts.io.into_inner();
+    connection.unread = [&parts.read_buf[..], &connection.unread].concat().into();
+    Some(connection)
 }
 
 /// hyper's timer on a host's clock. hyper speaks in `Instant`s, and only their differences matter.

@@ -86,6 +86,7 @@ impl Game for JavaScript {
         }
 
         let mut parts = Parts::default();
+        parts.without_tokio_timers();
         if (1..bots).contains(&rows.len()) {
             parts.note(format!("{bots} bots share {} rows of CSV data.", rows.len()));
         }

@@ -32,6 +32,7 @@ impl Game for Programs {
     fn assemble(&self, setup: &Setup<'_>) -> Result<Parts, Mistake> {
         setup.settings.parse::<NoKeys>()?;
         let mut parts = Parts::default();
+        parts.without_tokio_timers();
         let metrics = Arc::default();
         let mut at_once = 0;
         for (place, population) in setup.populations.iter().enumerate() {

@@ -59,6 +59,7 @@ impl Game for Script {
         }
 
         let mut parts = Parts::default();
+        parts.without_tokio_timers();
         if shared.has_secrets {
             parts.withhold_messages();
         }

@@ -80,6 +80,7 @@ impl Game for Rated {
     fn assemble(&self, setup: &Setup<'_>) -> Result<Parts, Mistake> {
         let settings: Settings = setup.settings.parse()?;
         let mut parts = Parts::default();
+        parts.without_tokio_timers();
         parts.sockets_per_bot(2);
         parts.without_transcripts();
         parts.shared_secret("operator_token");

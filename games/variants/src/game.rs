@@ -59,6 +59,7 @@ impl Game for Variants {
             let (watches, invitations) = (population.script == SPECTATOR, invitations.clone());
             parts.script(move |bot| bots::play(bot, habits.clone(), watches, invitations.clone()));
         }
+        parts.without_tokio_timers();
         parts.batch_events::<crate::history::Fact>();
         parts.check(OneMovePerPly::new(config.most.plies.map(|plies| plies.get() as usize)));
         parts.check(RoomAgreement::new(config.place_held.0));

@@ -58,6 +58,7 @@ impl Game for World {
         let stage =
             Stage { seed: setup.seed, cross_board: config.cross_board, region: config.region, audit: config.audit };
         let mut parts = Parts::default();
+        parts.without_tokio_timers();
         parts.without_transcripts();
         parts.shared_secret("operator_secret");
         for population in &setup.populations {

@@ -85,7 +85,7 @@ impl Player {
         Self { host, id, cohort, api, socket, role, habits, random, last_game, last_opponent, past, playbook }
     }
 
-    async fn live(mut self) -> Result<(), Stranger> {
+    async fn live(&mut self) -> Result<(), Stranger> {
         let mut next = None;
         loop {
             if let Some(game) = next {

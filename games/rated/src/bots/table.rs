@@ -57,7 +57,7 @@ pub(super) struct Table<'a> {
     transport: Transport,
     random: SmallRandom,
     calls: FuturesUnordered<BoxFuture<'static, Reply>>,
-    flights: FxHashMap<u32, Flight>,
+    flights: FxHashMap<u32, Box<Flight>>,
     /// For the last move, which an event can answer as well as an acknowledgement.
     wait: Option<Wait>,
     /// Since when the bot has been trying to get back in step with the game.
@@ -183,7 +183,8 @@ impl<'a> Table<'a> {
         if let Call::Move(request) = &call {
             if attempt == 0 {
                 let _unanswered = self.host.gauge("rated.unanswered_moves");
-                self.flights.insert(id, Flight { request: request.clone(), since: self.host.now(), _unanswered });
+                self.flights
+                    .insert(id, Box::new(Flight { request: request.clone(), since: self.host.now(), _unanswered }));
                 self.wait.get_or_insert_with(|| self.host.wait_for_answer());
                 twice = self.random.random_bool(DOUBLE_CLICKS);
             }
@@ -401,7 +402,7 @@ impl<'a> Table<'a> {
             if let Some(Call::Action(request)) = self.client.handle_answer(id) {
                 self.record(Play::Ruled { request, refusal: Some(code), standing });
             }
-            if let Some(Flight { request, .. }) = self.flights.remove(&id) {
+            if let Some(Flight { request, .. }) = self.flights.remove(&id).map(|flight| *flight) {
                 self.note_answer();
                 self.record(Play::Refused { request, code, standing });
             }

@@ -142,6 +142,7 @@ impl Client {
             // With no action to give up, the oldest is a move that the board has long since shown.
             self.unanswered.remove(self.unanswered.iter().position(is_action).unwrap_or(0));
         }
+        self.unanswered.reserve_exact(1);
         self.unanswered.push_back(Unanswered { id: self.ids.end, call, attempts: 0, due: Time::ZERO });
         self.ids.end += 1;
     }

@@ -137,6 +137,7 @@ impl Turn {
 
     pub(super) fn arrive(&mut self, transit: &Transit) {
         self.arrivals.truncate(MOST_ARRIVALS - 1);
+        self.arrivals.reserve_exact(1);
         self.arrivals.push(transit.clone());
     }
 }
