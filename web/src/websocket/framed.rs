@@ -18,6 +18,9 @@ use tokio_tungstenite::tungstenite::{Error, Message};
 
 use super::{MOST_WRITE_BUFFER_BYTES, READ_BUFFER_BYTES, WRITE_BUFFER_BYTES};
 
+/// tungstenite clears its buffer before each read, and it may stay.
+const MOST_READ_BYTES: u64 = 16 << 10;
+
 /// A `Stream` and a `Sink` of the messages on `S`.
 pub(super) struct Framed<S> {
     pub(super) stream: S,
@@ -124,15 +127,15 @@ impl<S: AsyncWrite> io::Write for Blocking<'_, S> {
     }
 }
 
-/// The buffer for a message whose first read gave `bytes`. The message keeps it alive, so a short one gets no more than
-/// it needs, which for tungstenite is twice its length.
+/// The buffer for a message whose first read gave `bytes`, which is also the most for each further read. The message
+/// keeps it alive, so one that is all here gets no more than it needs, which for tungstenite is twice its length.
 fn room_for(bytes: &[u8]) -> usize {
     let mut cursor = Cursor::new(bytes);
-    match FrameHeader::parse(&mut cursor) {
-        Ok(Some((header, length))) if header.is_final && length == bytes.len() as u64 - cursor.position() => {
-            2 * bytes.len()
-        }
-        _ => READ_BUFFER_BYTES,
+    let header = FrameHeader::parse(&mut cursor).ok().flatten();
+    let Some((_, length)) = header.filter(|(header, _)| header.is_final) else { return READ_BUFFER_BYTES };
+    match length == bytes.len() as u64 - cursor.position() {
+        true => 2 * bytes.len(),
+        false => length.clamp(READ_BUFFER_BYTES as u64, MOST_READ_BYTES) as usize,
     }
 }
 

@@ -107,7 +107,7 @@ impl<'a> Table<'a> {
         tokio::select! {
             biased;
             arrival = self.socket.next() => self.handle_arrival(arrival),
-            Some(reply) = self.calls.next() => self.handle_reply(reply),
+            Some(reply) = self.calls.next(), if !self.calls.is_empty() => self.handle_reply(reply),
             () = self.host.sleep_until(wake.min(self.client.deadline())) => {}
             () = &mut self.load_ends, if !self.load_has_ended => self.load_has_ended = true,
         }

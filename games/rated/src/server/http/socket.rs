@@ -136,7 +136,7 @@ impl Session {
                         self.send(Message::Text(notice)).await?;
                     }
                 }
-                Some(frame) = self.calls.next() => if let Some(frame) = frame {
+                Some(frame) = self.calls.next(), if !self.calls.is_empty() => if let Some(frame) = frame {
                     self.send(Message::text(frame)).await?;
                 },
                 game = &mut self.live_game => self.tell_of_live_game(game).await?,
