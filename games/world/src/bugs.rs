@@ -8,7 +8,7 @@ simul_kit::planted_bugs! {
     /// The client lets an older snapshot erase a move that overtook it
     snapshot_forgets_newer_move = "world-snapshot-forgets-newer-move", caught by "rollback-convergence" in "world-chaos" on seed 0;
     /// The client ignores the capture of a piece that it does not know, which a late move then revives
-    capture_leaves_no_tombstone = "world-capture-leaves-no-tombstone", caught by "rollback-convergence" in "world-chaos" on seed 0;
+    capture_leaves_no_tombstone = "world-capture-leaves-no-tombstone", caught by "rollback-convergence" in "world-chaos" on seed 1;
     /// The client shows a move for ever when the server does not answer it
     prediction_never_expires = "world-prediction-never-expires", caught by "rollback-convergence" in "world-chaos" on seed 4;
     /// The client shows a captured piece again between the acceptance and the batch
@@ -20,7 +20,7 @@ simul_kit::planted_bugs! {
     /// The client keeps a prediction that conflicts with the truth until the server rejects it
     waits_for_rejection = "world-waits-for-rejection", caught by "rollback-convergence" in "world-chaos" on seed 0;
     /// The server judges each move of a group without those before it, so two can take one square
-    group_judged_apart = "world-group-judged-apart", caught by "rollback-convergence" in "world-chaos" on seed 2;
+    group_judged_apart = "world-group-judged-apart", caught by "rollback-convergence" in "world-chaos" on seed 0;
     /// The server does not answer an illegal move
     drops_rejections = "world-drops-rejections", caught by "rollback-convergence" in "world-chaos" on seed 0;
     /// The client undoes a move and keeps the later moves that relied on it

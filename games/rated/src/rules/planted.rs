@@ -12,7 +12,7 @@ simul_kit::planted_bugs! {
     /// Clocks run on while the owner cannot reach the store
     outage_charged = "outage-charged", caught by "clock-fairness" in "rated-chaos" on seed 1;
     /// A request that a node has retried all through an outage is taken for the mover's return
-    old_watch_counts = "old-watch-restarts-clock", caught by "clock-fairness" in "rated-chaos" on seed 12;
+    old_watch_counts = "old-watch-restarts-clock", caught by "clock-fairness" in "rated-chaos" on seed 10;
     /// Lag credit has neither cap nor quota
     unbounded_credit = "unbounded-credit", caught by "clock-fairness" in "rated-chaos" on seed 0;
     /// A flag falls in an outage that the owner has yet to notice
