@@ -108,7 +108,10 @@ fn each_regression_plan_reaches_its_probe_and_does_not_fail() {
 fn the_regression_plan_of_the_old_watch_fails_with_its_bug() {
     let plan = concat!(env!("CARGO_MANIFEST_DIR"), "/../scenarios/regressions/rated-old-watch.toml");
     let result = simulate(plan, &["--plant", "old-watch-restarts-clock"]).with_status(1);
-    assert_eq!(result.checks["clock-fairness"].evidence[0].clause, "outage");
+    let evidence = &result.checks["clock-fairness"].evidence[0];
+    assert_eq!(evidence.clause, "outage");
+    // Another check writes the trail that this one tells its story from.
+    assert!(evidence.steps.iter().any(|step| step.text.starts_with("commits")), "{evidence:?}");
 }
 
 #[test]

@@ -27,6 +27,8 @@ struct Table {
     flood: usize,
     /// How the server stops waiting, two seconds after its start.
     hang: Option<Hang>,
+    /// Whether the game says, falsely, that it sets no timer of tokio's.
+    denies_timers: bool,
 }
 
 #[derive(Clone, Copy, Deserialize)]
@@ -51,6 +53,9 @@ impl Game for Plain {
         let mut parts = Parts::default();
         parts.server(Server::new("plain", move |host| serve(host, table)).public(3030));
         parts.script(call);
+        if table.denies_timers {
+            parts.without_tokio_timers();
+        }
         Ok(parts)
     }
 }

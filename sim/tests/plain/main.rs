@@ -46,6 +46,7 @@ fn main() -> ExitCode {
         logs::a_logger_that_is_installed_once_is_left_to_work,
         logs::a_logger_that_is_installed_at_each_start_is_explained,
         timers::timers_fire_on_their_millisecond,
+        timers::a_timer_fails_a_game_that_said_it_has_none,
         timers::timers_wait_out_a_pause,
         timers::timers_and_std_time_follow_a_clock_fault,
     ];

@@ -2,7 +2,7 @@
 
 use simul_kit::results::RunResult;
 
-use crate::runs::Scenario;
+use crate::runs::{RUN, Scenario};
 use crate::server::PERIOD_MS;
 
 const TIMERS: [&str; 3] = ["sleep", "timeout", "interval"];
@@ -24,6 +24,11 @@ pub fn timers_fire_on_their_millisecond() {
         assert!(waits.count > 250, "{timer}: {waits:?}");
         assert_eq!([waits.min, waits.max], [PERIOD_MS as f64; 2], "{timer}");
     }
+}
+
+pub fn a_timer_fails_a_game_that_said_it_has_none() {
+    let failed = Scenario::plain("denies_timers = true", "").simul("out", 1, |command| command.args(RUN));
+    assert!(failed.result.reasons[0].detail.contains("timers are disabled"), "{:?}", failed.result.reasons);
 }
 
 pub fn timers_wait_out_a_pause() {
