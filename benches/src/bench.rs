@@ -55,6 +55,18 @@ impl Bench {
         if self.quick { quick } else { full }
     }
 
+    /// The machine's speed drifts, so a figure and its baseline take so many turns each.
+    pub fn turns(&self) -> usize {
+        self.size(3, 1)
+    }
+
+    /// Of the turns at measuring a figure and then its baseline, the one whose `ratio` is the median.
+    pub fn middle_turn<T>(&self, mut measure: impl FnMut() -> Outcome<T>, ratio: impl Fn(&T) -> f64) -> Outcome<T> {
+        let mut turns = (0..self.turns()).map(|_| measure()).collect::<Outcome<Vec<_>>>()?;
+        turns.sort_by(|one, other| ratio(one).total_cmp(&ratio(other)));
+        Ok(turns.swap_remove(turns.len() / 2))
+    }
+
     /// One of the shipped binaries.
     pub fn command(&self, binary: &str) -> Command {
         let mut command = Command::new(self.bin.join(binary));
@@ -98,4 +110,10 @@ pub fn percentile(result: &RunResult, latency: &str, name: &str) -> Outcome<f64>
 /// Fails a measurement unless `holds`.
 pub fn check(holds: bool, otherwise: impl FnOnce() -> String) -> Outcome<()> {
     if holds { Ok(()) } else { Err(otherwise().into()) }
+}
+
+pub fn median(readings: Vec<Outcome<f64>>) -> Outcome<f64> {
+    let mut readings = readings.into_iter().collect::<Outcome<Vec<_>>>()?;
+    readings.sort_by(f64::total_cmp);
+    Ok(readings[readings.len() / 2])
 }

@@ -13,12 +13,10 @@ use tokio::net::{TcpSocket, TcpStream};
 use tokio::task::JoinHandle;
 
 use crate::bare;
-use crate::bench::{Bench, Outcome, check, passed, percentile};
+use crate::bench::{Bench, Outcome, check, median, passed, percentile};
 use crate::figure::Figure;
 use crate::process::Process;
 
-/// The machine's speed drifts, so the generators take turns.
-const TURNS: usize = 3;
 const SETTLE: Duration = Duration::from_millis(500);
 /// A generator runs this long, of which the first two seconds are for connecting.
 const RUN_S: u32 = 6;
@@ -161,7 +159,7 @@ fn round_trips_a_cpu_second(
 pub fn round_trips(bench: &Bench) -> Outcome<Vec<Figure>> {
     let connections = bench.size(1000, 50);
     let mut readings = [Vec::new(), Vec::new(), Vec::new()];
-    for _ in 0..bench.size(TURNS, 1) {
+    for _ in 0..bench.turns() {
         for (generator, own) in [Generator::Swarm, Generator::Bare, Generator::K6].into_iter().zip(&mut readings) {
             own.push(round_trips_a_cpu_second(bench, generator, Load::Busy, connections).map(|(rate, _)| rate));
         }
@@ -178,7 +176,7 @@ pub fn shaping(bench: &Bench) -> Outcome<Vec<Figure>> {
     const ROUND_TRIP_MS: f64 = 40.0;
     let bots = bench.size(2000, 50);
     let (mut plain, mut shaped, mut errors) = (Vec::new(), Vec::new(), Vec::new());
-    for _ in 0..bench.size(TURNS, 1) {
+    for _ in 0..bench.turns() {
         plain.push(Ok(1e6 / round_trips_a_cpu_second(bench, Generator::Swarm, Load::Paced, bots)?.0));
         let (rate, folder) = round_trips_a_cpu_second(bench, Generator::ShapingSwarm, Load::Paced, bots)?;
         shaped.push(Ok(1e6 / rate));
@@ -198,7 +196,7 @@ pub fn shaping(bench: &Bench) -> Outcome<Vec<Figure>> {
 pub fn javascript_round_trips(bench: &Bench) -> Outcome<Vec<Figure>> {
     let connections = bench.size(1000, 50);
     let mut readings = [Vec::new(), Vec::new()];
-    for _ in 0..bench.size(TURNS, 1) {
+    for _ in 0..bench.turns() {
         for (generator, own) in [Generator::JavaScript, Generator::K6].into_iter().zip(&mut readings) {
             own.push(round_trips_a_cpu_second(bench, generator, Load::Busy, connections).map(|(rate, _)| rate));
         }
@@ -206,12 +204,6 @@ pub fn javascript_round_trips(bench: &Bench) -> Outcome<Vec<Figure>> {
     let [bots, k6] = readings.map(median);
     let what = format!("Round trips a CPU second, with {} bots", number(connections.into()));
     Ok(vec![Figure::new(what, bots?, "").beside_measured("k6", k6).at_least(2.0)])
-}
-
-fn median(readings: Vec<Outcome<f64>>) -> Outcome<f64> {
-    let mut readings = readings.into_iter().collect::<Outcome<Vec<_>>>()?;
-    readings.sort_by(f64::total_cmp);
-    Ok(readings[readings.len() / 2])
 }
 
 /// What each further connection takes, up to `many`.

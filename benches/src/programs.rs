@@ -110,7 +110,8 @@ pub fn node(bench: &Bench) -> Outcome<Vec<Figure>> {
     };
     let seconds = bench.size(20, 3);
     let busy = bots(bench.size(400, 20), "{ every = '50ms', loop = [{ http = 'GET /health' }] }");
-    let run = simulated(seconds, &busy)?;
+    let turn = || Ok((simulated(seconds, &busy)?, real_micros_a_call(bench, seconds, &busy)?));
+    let (run, real_micros) = bench.middle_turn(turn, |(run, real_micros)| run.usage.cpu_s / real_micros)?;
     let crowd = bench.size(2000, 50);
     let many = simulated(bench.size(60, 4), &bots(crowd, "{ every = '2s', loop = [{ http = 'GET /health' }] }"))?;
     let what = format!(
@@ -120,7 +121,6 @@ pub fn node(bench: &Bench) -> Outcome<Vec<Figure>> {
     );
     let calls = calls_in(&run.result)?;
     let micros = run.usage.cpu_s * 1e6 / calls;
-    let real_micros = real_micros_a_call(bench, seconds, &busy)?;
     Ok(vec![
         Figure::new("CPU for an HTTP call on a busy Node server, with Simul and its bots", micros, "µs")
             .beside("the server alone, for real", real_micros)

@@ -69,12 +69,16 @@ fn pick<T>(bench: &Bench, [full, quick]: [T; 2]) -> T {
 
 pub fn cost_of_a_message(bench: &Bench) -> Outcome<Vec<Figure>> {
     let size = pick(bench, STEADY);
-    let rated = Run::steady(bench, size)?;
-    let bare = Run::of(bench, bare::command(bare::SIMULATOR)?, "bare", Some(size));
+    let turn = || {
+        let rated = Run::of(bench, bench.command("simul"), "rated-steady", Some(size))?;
+        let bare = Run::of(bench, bare::command(bare::SIMULATOR)?, "bare", Some(size))?;
+        Ok((rated, bare))
+    };
+    let (rated, bare) = bench.middle_turn(turn, |(rated, bare)| rated.usage.cpu_s / bare.usage.cpu_s)?;
     let what = format!("CPU for a message, with {} blitz players and every check", number(size.0.into()));
     Ok(vec![
         Figure::new(what, rated.micros_each("messages")?, "µs")
-            .beside_measured("a bare round trip", bare.and_then(|bare| bare.micros_each(bare::ROUND_TRIPS)))
+            .beside("a bare round trip", bare.micros_each(bare::ROUND_TRIPS)?)
             .at_most(2.0),
         Figure::new("CPU for a move", rated.micros_each("rated.moves")?, "µs"),
         Figure::new("Simulated seconds for a CPU second", rated.times_real_time(), ""),
@@ -83,12 +87,15 @@ pub fn cost_of_a_message(bench: &Bench) -> Outcome<Vec<Figure>> {
 
 pub fn launch_day(bench: &Bench) -> Outcome<Vec<Figure>> {
     let run = |simul| Run::of(bench, simul, "launch-day", bench.size(None, Some((200, 180))));
-    let Run { usage, result } = run(bench.command("simul"))?;
+    let turn = || Ok((run(bench.command("simul"))?, bench.earlier_simul().map(run).transpose()?));
+    let ratio =
+        |(ours, earlier): &(Run, Option<Run>)| ours.usage.cpu_s / earlier.as_ref().map_or(1.0, |it| it.usage.cpu_s);
+    let (Run { usage, result }, earlier) = bench.middle_turn(turn, ratio)?;
     let what = format!("CPU for {} bots and {} s", number(result.bots.into()), number(result.duration_s));
     let cpu = Figure::new(what, usage.cpu_s, "s");
     let messages = Figure::new("Messages", count(&result, "messages")?, "");
     let memory = Figure::new("Memory", usage.peak_bytes / 1e6, "MB");
-    let Some(earlier) = bench.earlier_simul().map(run).transpose()? else {
+    let Some(earlier) = earlier else {
         return Ok(vec![cpu.at_most(15.0), messages, memory]);
     };
     Ok(vec![

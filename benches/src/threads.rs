@@ -26,8 +26,9 @@ const WINDOW: Duration = Duration::from_secs(3);
 pub fn measure(bench: &Bench) -> Outcome<Vec<Figure>> {
     let bots = bench.size(1000, 50);
     let on_two_threads = |what: &str, scenario| -> Outcome<Figure> {
-        let figure = Figure::new(what, round_trips_a_second(scenario, bots, 2)?, "");
-        Ok(figure.beside("on one", round_trips_a_second(scenario, bots, 1)?))
+        let turn = || Ok((round_trips_a_second(scenario, bots, 2)?, round_trips_a_second(scenario, bots, 1)?));
+        let (on_two, on_one) = bench.middle_turn(turn, |(on_two, on_one)| on_two / on_one)?;
+        Ok(Figure::new(what, on_two, "").beside("on one", on_one))
     };
     Ok(vec![
         on_two_threads("Round trips a second from memory, on two threads", "scenarios/echo.toml")?.at_least(1.8),
