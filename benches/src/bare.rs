@@ -91,9 +91,9 @@ impl Game for Bare {
 
     fn assemble(&self, _: &Setup<'_>) -> Result<Parts, Mistake> {
         let mut parts = Parts::default();
-        parts.without_tokio_timers();
         parts.server(Server::new("bare", serve).public(PORT));
         parts.script(async |bot| play(bot).await.expect("nothing disturbs a bare bot"));
+        parts.without_tokio_timers();
         Ok(parts)
     }
 }

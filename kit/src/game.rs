@@ -142,7 +142,8 @@ pub struct Parts {
     pub(crate) set_ups: Vec<(usize, SetUp)>,
     pub(crate) needs_judging: bool,
     pub(crate) has_no_transcripts: bool,
-    pub(crate) has_no_tokio_timers: bool,
+    /// How many servers, scripts and set-ups there were when the game said that none uses `tokio::time`.
+    free_of_tokio_timers: Option<usize>,
     pub(crate) withholds_messages: bool,
     pub(crate) shared_secrets: Vec<&'static str>,
     pub(crate) used_checks: Vec<String>,
@@ -238,8 +239,18 @@ impl Parts {
     /// Says that the game's servers and bots, with their libraries, wait only through [`Host`] and never through
     /// `tokio::time`. The simulator can then pass over a process in each millisecond that nothing wakes it. If one does set
     /// a timer of tokio's, it panics.
+    ///
+    /// Call it last. A server, a script or a set-up that is added later, as by a game that wraps this one, takes it back.
     pub fn without_tokio_timers(&mut self) {
-        self.has_no_tokio_timers = true;
+        self.free_of_tokio_timers = Some(self.runnables());
+    }
+
+    pub(crate) fn has_tokio_timers(&self) -> bool {
+        self.free_of_tokio_timers != Some(self.runnables())
+    }
+
+    fn runnables(&self) -> usize {
+        self.servers.len() + self.scripts.len() + self.set_ups.len()
     }
 
     /// Says that the bots may send secrets which cannot be listed, so that the report must quote no message.

@@ -122,6 +122,7 @@ impl Run {
     }
 
     fn add(&mut self, game: &dyn Game, Assembled { populations, parts, .. }: Assembled) {
+        self.games_with_tokio_timers.extend(parts.has_tokio_timers().then(|| game.name()));
         let deployed = &self.plan.deployment.servers;
         if deployed.iter().any(|server| server.game() == Some(game.name())) {
             self.servers.extend(parts.servers);
@@ -131,7 +132,6 @@ impl Run {
         self.checks.extend(parts.checks.into_iter().map(|check| (check, knows_its_servers)));
         self.set_ups.extend(parts.set_ups.into_iter().map(|(own_place, set_up)| (populations[own_place], set_up)));
         self.batched.extend(parts.batched);
-        self.games_with_tokio_timers.extend((!parts.has_no_tokio_timers).then(|| game.name()));
         self.needs_judging |= parts.needs_judging;
         self.scripts.extend(populations.into_iter().zip(parts.scripts).map(|(population, script)| PopulationScript {
             population,

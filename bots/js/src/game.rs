@@ -86,7 +86,6 @@ impl Game for JavaScript {
         }
 
         let mut parts = Parts::default();
-        parts.without_tokio_timers();
         if (1..bots).contains(&rows.len()) {
             parts.note(format!("{bots} bots share {} rows of CSV data.", rows.len()));
         }
@@ -120,6 +119,7 @@ impl Game for JavaScript {
         parts.sockets_per_bot(2);
         parts.needs_judging();
         parts.bots_may_leave();
+        parts.without_tokio_timers();
         Ok(parts)
     }
 }

@@ -32,7 +32,6 @@ impl Game for Programs {
     fn assemble(&self, setup: &Setup<'_>) -> Result<Parts, Mistake> {
         setup.settings.parse::<NoKeys>()?;
         let mut parts = Parts::default();
-        parts.without_tokio_timers();
         let metrics = Arc::default();
         let mut at_once = 0;
         for (place, population) in setup.populations.iter().enumerate() {
@@ -62,6 +61,7 @@ impl Game for Programs {
         parts.sockets_per_bot(OPEN_FILES);
         parts.needs_judging();
         parts.bots_may_leave();
+        parts.without_tokio_timers();
         Ok(parts)
     }
 }

@@ -59,7 +59,6 @@ impl Game for Script {
         }
 
         let mut parts = Parts::default();
-        parts.without_tokio_timers();
         if shared.has_secrets {
             parts.withhold_messages();
         }
@@ -92,6 +91,7 @@ impl Game for Script {
         parts.batch_events::<crate::check::Event>();
         parts.measures_only(names::of(&shared));
         parts.server(Server::new(self.name(), server::serve).public(server::PORT).without_disk());
+        parts.without_tokio_timers();
         Ok(parts)
     }
 }

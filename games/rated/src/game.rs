@@ -80,7 +80,6 @@ impl Game for Rated {
     fn assemble(&self, setup: &Setup<'_>) -> Result<Parts, Mistake> {
         let settings: Settings = setup.settings.parse()?;
         let mut parts = Parts::default();
-        parts.without_tokio_timers();
         parts.sockets_per_bot(2);
         parts.without_transcripts();
         parts.shared_secret("operator_token");
@@ -106,6 +105,7 @@ impl Game for Rated {
         }
         server::processes(&settings).into_iter().for_each(|process| parts.server(process));
         checks::add_to(&mut parts, &settings);
+        parts.without_tokio_timers();
         Ok(parts)
     }
 }

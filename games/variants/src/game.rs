@@ -59,12 +59,12 @@ impl Game for Variants {
             let (watches, invitations) = (population.script == SPECTATOR, invitations.clone());
             parts.script(move |bot| bots::play(bot, habits.clone(), watches, invitations.clone()));
         }
-        parts.without_tokio_timers();
         parts.batch_events::<crate::history::Fact>();
         parts.check(OneMovePerPly::new(config.most.plies.map(|plies| plies.get() as usize)));
         parts.check(RoomAgreement::new(config.place_held.0));
         parts.check(RoomProtocol::new(promises(&config)));
         parts.server(Server::new(NAME, move |host| serve(host, config.clone())).public(PORT).without_disk());
+        parts.without_tokio_timers();
         Ok(parts)
     }
 }

@@ -58,7 +58,6 @@ impl Game for World {
         let stage =
             Stage { seed: setup.seed, cross_board: config.cross_board, region: config.region, audit: config.audit };
         let mut parts = Parts::default();
-        parts.without_tokio_timers();
         parts.without_transcripts();
         parts.shared_secret("operator_secret");
         for population in &setup.populations {
@@ -93,6 +92,7 @@ impl Game for World {
             parts.check(Expectations::default());
         }
         parts.server(Server::new(self.name(), move |host| serve(host, config.clone())).public(PORT));
+        parts.without_tokio_timers();
         Ok(parts)
     }
 }

@@ -51,6 +51,8 @@ impl Game for Plain {
     fn assemble(&self, setup: &Setup<'_>) -> Result<Parts, Mistake> {
         let table: Table = setup.settings.parse()?;
         let mut parts = Parts::default();
+        // As a game that this one wrapped might have said. It must not hold for what is added here.
+        parts.without_tokio_timers();
         parts.server(Server::new("plain", move |host| serve(host, table)).public(3030));
         parts.script(call);
         if table.denies_timers {

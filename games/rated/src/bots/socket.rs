@@ -61,14 +61,12 @@ impl Socket {
             outbox: arrivals.clone(),
             watching: None,
         };
-        let opening = Box::new((bot.clone(), headers));
-        Self {
-            next_call_id: 0,
-            commands,
-            arrivals,
-            is_open: false,
-            task: bot.host.spawn(async move { keeper.run(opening).await }).abort_handle(),
-        }
+        let own_bot = bot.clone();
+        let task = bot.host.spawn(async move {
+            let backoff = super::backoff(&own_bot.host);
+            keeper.run(&mut Reconnecting::new(&own_bot, "/v1/live", headers, backoff)).await;
+        });
+        Self { next_call_id: 0, commands, arrivals, is_open: false, task: task.abort_handle() }
     }
 
     pub(super) fn is_open(&self) -> bool {
@@ -111,9 +109,8 @@ struct Keeper {
 }
 
 impl Keeper {
-    async fn run(&mut self, opening: Box<(Bot, HeaderMap)>) {
+    async fn run(&mut self, socket: &mut Reconnecting) {
         let host = self.host.clone();
-        let socket = &mut Reconnecting::new(&opening.0, "/v1/live", opening.1, super::backoff(&host));
         loop {
             let wait = host.wait_for_answer();
             let event = socket.next().await;
