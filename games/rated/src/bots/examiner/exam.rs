@@ -9,7 +9,7 @@ use http::{HeaderMap, HeaderValue, Request, header};
 use rand::Rng;
 use serde_json::{Value, json};
 use simul_kit::{Bot, Flow, Random, Time};
-use simul_web::HttpClient;
+use simul_web::{HttpClient, WebError};
 
 use crate::bots::api::CALL_LIMIT;
 use crate::history::{Fact, Finding, Lobby, Topic};
@@ -81,7 +81,8 @@ pub(super) struct Exam {
     topic: Topic,
     began: Time,
     node: usize,
-    http: Option<HttpClient>,
+    /// With when it last brought an answer.
+    http: Option<(HttpClient, Time)>,
 }
 
 impl Exam {
@@ -155,9 +156,9 @@ impl Exam {
             let question = format!("{request} {body:.200}");
             let due = json!({ "status": status, "body": pattern });
             loop {
-                let asked_at = self.now();
-                let Some((found, answer)) = self.attempt(who, request, &body).await else {
-                    self.record(&question, due.clone(), "no answer".into(), Some(asked_at));
+                let attempted = self.attempt(who, request, &body).await;
+                let Ok((found, answer)) = attempted else {
+                    self.record(&question, due.clone(), "no answer".into(), attempted.err());
                     // A request that is due a refusal may yet arrive, at a time when it would be granted.
                     if status >= 400 {
                         return None;
@@ -183,9 +184,11 @@ impl Exam {
         self.withdrawals.push((who.clone(), withdrawal));
     }
 
-    /// None if the outcome is unknown. An answer that is not JSON becomes a string.
-    async fn attempt(&mut self, who: &Person, request: &str, body: &str) -> Option<(u16, Value)> {
+    /// An answer that is not JSON becomes a string. If the outcome is unknown, gives the time from which a fault would
+    /// explain that.
+    async fn attempt(&mut self, who: &Person, request: &str, body: &str) -> Result<(u16, Value), Time> {
         let host = self.bot.host.clone();
+        let asked_at = host.now();
         host.sleep(PACE).await;
         if self.random.random_ratio(1, 8) {
             self.turn_to(self.node + 1);
@@ -194,23 +197,27 @@ impl Exam {
         let request = Request::builder().method(method).uri(path).body(Bytes::from(body.to_owned()));
         let mut request = request.expect("paths hold only ids");
         *request.headers_mut() = who.headers();
-        let mut http = self.http.take().unwrap_or_else(|| HttpClient::new(&host, self.bot.target(self.node)));
+        let fresh = || (HttpClient::new(&host, self.bot.target(self.node)), asked_at);
+        let (mut http, sound_at) = self.http.take().unwrap_or_else(fresh);
         host.message(Flow::Out, "rated.exam", body.len(), body.len());
-        let Some(response) = http.call(request, CALL_LIMIT).await.ok().filter(|it| it.status() != 503) else {
+        let called = http.call(request, CALL_LIMIT).await;
+        // A connection that a power cut has broken is found out only when it is next used.
+        let troubled_from = if matches!(called, Err(WebError::Lost)) { sound_at } else { asked_at };
+        let Some(response) = called.ok().filter(|it| it.status() != 503) else {
             self.node += 1;
             host.sleep(RETRY_AFTER).await;
-            return None;
+            return Err(troubled_from);
         };
         let (status, bytes) = (response.status().as_u16(), response.body());
         host.message(Flow::In, "rated.exam", bytes.len(), bytes.len());
         // A server may close the connection over a body that it has not read.
-        self.http = (status < 400 || body.is_empty()).then_some(http);
-        Some((status, serde_json::from_slice(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into())))
+        self.http = (status < 400 || body.is_empty()).then(|| (http, host.now()));
+        Ok((status, serde_json::from_slice(bytes).unwrap_or_else(|_| String::from_utf8_lossy(bytes).into())))
     }
 
     async fn insist(&mut self, who: &Person, request: &str, body: &str) -> Value {
         loop {
-            if let Some((_, answer)) = self.attempt(who, request, body).await {
+            if let Ok((_, answer)) = self.attempt(who, request, body).await {
                 return answer;
             }
         }
