@@ -143,7 +143,7 @@ pub struct Parts {
     pub(crate) needs_judging: bool,
     pub(crate) has_no_transcripts: bool,
     /// How many servers, scripts and set-ups there were when the game said that none uses `tokio::time`.
-    free_of_tokio_timers: Option<usize>,
+    pub(crate) free_of_tokio_timers: Option<usize>,
     pub(crate) withholds_messages: bool,
     pub(crate) shared_secrets: Vec<&'static str>,
     pub(crate) used_checks: Vec<String>,
