@@ -95,8 +95,7 @@ impl TcpCalls<'_> {
     pub(crate) fn flush(&mut self, key: EndKey) {
         let end = self.end(key);
         if let Some(last) = end.outgoing.back_mut().filter(|_| end.wrote_since_event && end.phase == Phase::Open) {
-            let earlier = std::mem::replace(&mut last.events, std::mem::take(&mut end.events));
-            last.events.splice(..0, earlier);
+            last.events.extend(std::mem::take(&mut end.events));
         }
     }
 

@@ -13,7 +13,7 @@ use crate::network::paths::{Packet, Timing};
 /// Connections that wait to be accepted. Past this, a handshake's steps are dropped and tried again.
 const BACKLOG: usize = 4096;
 
-/// Most queues are empty most of the time, and then have no memory. Most never hold more than one item, and a `VecDeque` would begin with room for four.
+/// Most queues never hold more than one item, and a `VecDeque` would begin with room for four.
 fn append<T>(queue: &mut VecDeque<T>, item: T) {
     if queue.capacity() == 0 {
         queue.reserve_exact(1);
@@ -21,6 +21,7 @@ fn append<T>(queue: &mut VecDeque<T>, item: T) {
     queue.push_back(item);
 }
 
+/// Most queues are empty most of the time.
 pub(super) fn release_if_empty<T>(queue: &mut VecDeque<T>) {
     if queue.is_empty() {
         *queue = VecDeque::new();
